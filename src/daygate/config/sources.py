@@ -1,0 +1,61 @@
+"""[source.*]: where a report's rows come from."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from daygate.calendar import names_a_date
+from daygate.config.inputs import FileInputConfig, InputConfig
+from daygate.config.section import Key
+from daygate.config.values import Duration
+
+
+class FileSourceConfig(FileInputConfig, frozen=True, kw_only=True):
+    """A table file, which is waited for without being listed under `wait`."""
+
+    kind = "file"
+
+    file: Annotated[str, Key("A path, or an sftp:// or s3:// URL.", path=True)]
+    marker: Annotated[str | None, Key("A file that the sender writes once this one is whole.", path=True)] = (
+        None
+    )
+    stable_for: Annotated[Duration, Key("Without a marker, how long the file must stay unchanged.")] = (
+        Duration(minutes=2)
+    )
+
+    @property
+    def dated(self) -> bool:
+        return names_a_date(self.file)
+
+
+class ServiceSourceConfig(InputConfig, frozen=True, kw_only=True):
+    """A source that always answers, so that only a date in its rows can show it to be fresh."""
+
+    @property
+    def dated(self) -> bool:
+        """Whether it is asked for a given date, rather than showing only the present."""
+        return False
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        yield from InputConfig.faults(self)
+        if self.fresh is None:
+            yield (
+                "fresh",
+                'Name the date column that shows it is up to date, as in fresh = "day", or say false.',
+            )
+
+
+class DatabaseSourceConfig(ServiceSourceConfig, frozen=True, kw_only=True):
+    """A query on a database."""
+
+    kind = "database"
+
+    database: Annotated[str, Key("A SQLAlchemy URL.")]
+    query: Annotated[str, Key("The SELECT. `$date`, `$start` and `$end` are bound as parameters.")]
+    timeout: Annotated[Duration, Key("The longest that the query may take.")] = Duration(minutes=15)
+
+    @property
+    def dated(self) -> bool:
+        return names_a_date(self.query)
+
+
+SourceConfig = FileSourceConfig | DatabaseSourceConfig

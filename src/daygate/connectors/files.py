@@ -1,0 +1,130 @@
+"""Files and folders, on this machine or on a server, behind one small interface."""
+
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Protocol, Self
+
+from msgspec import Struct
+
+from daygate.config.inputs import RemoteKeys
+
+
+class Facts(Struct, frozen=True):
+    """What can be seen of a file without reading it."""
+
+    size: int
+    modified: float  # Copies keep old times, so this proves neither that it is new nor that it is whole.
+    changed: float | None  # When it was last written, renamed or moved, where the system keeps that.
+    stamp: str  # Differs whenever the file has visibly changed.
+    is_folder: bool = False
+
+
+class Place(Protocol):
+    """A file or folder. Methods raise OSError as local files do; a server that is away raises Transient."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def path(self) -> Path | None:
+        """Where it is on this machine, or None on a server."""
+
+    def __truediv__(self, name: str) -> Self: ...
+
+    def facts(self) -> Facts | None:
+        """None when it is not there."""
+
+    def children(self) -> dict[str, Facts]:
+        """What a folder holds now, by name."""
+
+    def local_copy(self) -> AbstractContextManager[Path]:
+        """The file itself, or a temporary download of it."""
+
+    def write_bytes(self, data: bytes) -> None: ...
+
+    def make_folder(self) -> None: ...
+
+    def move_to(self, target: Self) -> None:
+        """Raise FileExistsError rather than overwrite."""
+
+    def remove(self) -> None:
+        """Remove a file or an empty folder, if it is there."""
+
+
+def is_remote(location: str) -> bool:
+    return "://" in location
+
+
+def locate(root: Path, location: str, keys: RemoteKeys) -> Place:
+    """The place that a path (from the project folder) or a URL names."""
+    return LocalPlace(root / Path(location).expanduser())
+
+
+class LocalPlace(Struct, frozen=True):
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    def __truediv__(self, name: str) -> Self:
+        return type(self)(self.path / name)
+
+    def facts(self) -> Facts | None:
+        try:
+            return _facts(self.path.stat())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def children(self) -> dict[str, Facts]:
+        # A file may go between the listing and the look at it.
+        return {path.name: facts for path in self.path.iterdir() if (facts := LocalPlace(path).facts())}
+
+    @contextmanager
+    def local_copy(self) -> Iterator[Path]:
+        yield self.path
+
+    def write_bytes(self, data: bytes) -> None:
+        self.path.write_bytes(data)
+
+    def make_folder(self) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+
+    def move_to(self, target: Self) -> None:
+        # POSIX renames overwrite silently.
+        if target.path.exists():
+            raise FileExistsError(target.path)
+        self.path.rename(target.path)
+
+    def remove(self) -> None:
+        if self.path.is_dir():
+            self.path.rmdir()
+        else:
+            self.path.unlink(missing_ok=True)
+
+
+def _facts(found: os.stat_result) -> Facts:
+    return Facts(
+        size=found.st_size,
+        modified=found.st_mtime,
+        # On Windows st_ctime is the time of creation.
+        changed=None if sys.platform == "win32" else found.st_ctime,
+        stamp=f"{found.st_size}:{found.st_mtime_ns}:{found.st_ctime_ns}",
+        is_folder=stat.S_ISDIR(found.st_mode),
+    )
+
+
+def make_durable(path: Path) -> None:
+    """Force a file's bytes, or a folder's list of names, onto the disk."""
+    is_folder = path.is_dir()
+    if is_folder and sys.platform == "win32":
+        return  # Windows cannot open a folder, and NTFS journals its names.
+    descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,156 @@
+"""Short transactions, locks and the format version, the same on every database."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import msgspec
+
+from daygate.errors import UsageError
+
+FORMAT_VERSION = 1
+_MIGRATIONS = Path(__file__).parent / "migrations"
+
+Record = TypeVar("Record", bound=msgspec.Struct)
+
+
+class Backend(Protocol):
+    """What differs between databases. Errors are raised as Fault, or as LockLost."""
+
+    identity_column: str  # Stands for `{id}` in a migration.
+
+    def execute(self, sql: str, values: Sequence[object]) -> list[dict[str, Any]]:
+        """Run one statement, whose parameters are marked `?`."""
+
+    def transaction(self, *, write: bool) -> AbstractContextManager[None]:
+        """Writers take turns; a reader sees one consistent state."""
+
+    def has_table(self, name: str) -> bool: ...
+
+    def lock(self, name: str, *, wait: bool) -> AbstractContextManager[bool]: ...
+
+    def close(self) -> None: ...
+
+
+class Transaction:
+    """SQL that both SQLite and PostgreSQL accept.
+
+    Dates and instants are stored as ISO text that sorts, booleans as 0 and 1, and anything nested as
+    JSON in a column whose name ends in `_json`, which fills the record's field of the name without it.
+    """
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+
+    def execute(self, sql: str, *values: object) -> list[dict[str, Any]]:
+        return self._backend.execute(sql, [_stored(value) for value in values])
+
+    def value(self, sql: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.execute(sql, *values)
+        return next(iter(rows[0].values())) if rows else None
+
+    def all(self, record: type[Record], sql: str, *values: object) -> list[Record]:
+        return [msgspec.convert(_loaded(row), record, strict=False) for row in self.execute(sql, *values)]
+
+    def first(self, record: type[Record], sql: str, *values: object) -> Record | None:
+        return next(iter(self.all(record, sql, *values)), None)
+
+    def insert(self, table: str, record: msgspec.Struct, *, replacing: Iterable[str] = ()) -> Any:
+        """Add a record, or overwrite the one with its `replacing` key. An `id` of 0 is chosen and returned."""
+        fields = msgspec.structs.asdict(record)
+        needs_id = "id" in fields and not fields["id"]
+        if needs_id:
+            del fields["id"]
+        names = [f"{name}_json" if _is_nested(value) else name for name, value in fields.items()]
+        sql = f"insert into {table} ({', '.join(names)}) values ({', '.join('?' * len(names))})"
+        if key := ", ".join(replacing):
+            sql += f" on conflict ({key}) do update set {', '.join(f'{n} = excluded.{n}' for n in names)}"
+        return self.value(sql + " returning id" * needs_id, *fields.values())
+
+
+def _is_nested(value: object) -> bool:
+    return isinstance(value, msgspec.Struct | dict | list | tuple)
+
+
+def _stored(value: object) -> object:
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat(timespec="microseconds")
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, bool):
+        return int(value)
+    if isinstance(value, str):
+        # PostgreSQL cannot hold NUL, and neither database the half-characters of an undecodable file name.
+        return str(value).replace("\0", "\ufffd").encode(errors="backslashreplace").decode()
+    return msgspec.json.encode(value).decode() if _is_nested(value) else value
+
+
+def _loaded(row: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name.removesuffix("_json"): msgspec.json.decode(value) if name.endswith("_json") else value
+        for name, value in row.items()
+    }
+
+
+class Ledger:
+    """One connection, which threads share. Keep transactions short: never do other work inside one."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._turn = threading.RLock()
+        try:
+            self._migrate()
+        except BaseException:
+            backend.close()
+            raise
+
+    @classmethod
+    def in_folder(cls, folder: Path) -> "Ledger":
+        from daygate.ledger.sqlite import SqliteBackend
+
+        return cls(SqliteBackend(folder))
+
+    @contextmanager
+    def read(self) -> Iterator[Transaction]:
+        with self._turn, self._backend.transaction(write=False):
+            yield Transaction(self._backend)
+
+    @contextmanager
+    def write(self) -> Iterator[Transaction]:
+        """Commits on the way out. Raises LockLost if a lock that this ledger took is no longer its own."""
+        with self._turn, self._backend.transaction(write=True):
+            yield Transaction(self._backend)
+
+    def lock(self, name: str, *, wait: bool = False) -> AbstractContextManager[bool]:
+        """Yields whether the lock was taken. It excludes other threads too, and dies with its process."""
+        return self._backend.lock(name, wait=wait)
+
+    def close(self) -> None:
+        with self._turn:
+            self._backend.close()
+
+    def _version(self, tx: Transaction) -> int:
+        version = tx.value("select version from format") if self._backend.has_table("format") else 0
+        if version > FORMAT_VERSION:
+            raise UsageError(
+                f"This project's state has format {version}, and this daygate reads up to {FORMAT_VERSION}. "
+                "Nothing was changed. Upgrade daygate."
+            )
+        return int(version)
+
+    def _migrate(self) -> None:
+        with self.read() as tx:
+            if self._version(tx) == FORMAT_VERSION:
+                return
+        with self.write() as tx:
+            # Asked again, since another process may have got here first.
+            for version in range(self._version(tx) + 1, FORMAT_VERSION + 1):
+                for script in sorted(_MIGRATIONS.glob(f"{version:03}_*.sql")):
+                    text = script.read_text(encoding="utf-8").replace("{id}", self._backend.identity_column)
+                    for statement in filter(str.strip, text.split(";\n")):
+                        tx.execute(statement)
+            tx.execute("update format set version = ?", FORMAT_VERSION)

@@ -1,0 +1,68 @@
+"""What is published, and what every kind of destination must do with it."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import Protocol
+
+from msgspec import Struct
+
+from daygate.calendar import Period
+from daygate.store import StoredTable
+
+
+class SourceNote(Struct, frozen=True):
+    """A line of the About tab."""
+
+    name: str
+    rows: int
+    as_of: datetime  # In the project's time zone.
+    note: str = ""  # Why it is stale, if it is.
+
+
+class Edition(Struct, frozen=True, kw_only=True):
+    """One build of a report for one business date."""
+
+    id: str  # Unique to this build.
+    title: str
+    period: Period
+    status: str
+    built_at: datetime  # In the project's time zone.
+    banner: str | None  # Starts with "STALE". No destination may show the rows without it.
+    tabs: dict[str, StoredTable]  # By title, in order.
+    sources: tuple[SourceNote, ...] = ()
+    checks: tuple[str, ...] = ()  # The names of the checks that passed.
+
+
+class Staged(Protocol):
+    """An edition made ready beside a destination, where no reader sees it yet."""
+
+    @property
+    def receipt(self) -> str:
+        """What `Destination.holds` recognises this edition by."""
+
+    @property
+    def file(self) -> Path | None:
+        """The built file, for kinds that have one. It can be read until `swap` or `discard`."""
+
+    def swap(self) -> None:
+        """Show it, all at once. After a Transient this is called again, so it must be safe to repeat."""
+
+    def discard(self) -> None:
+        """Clear up whatever is left, swapped or not. Never raises."""
+
+
+class Destination(Protocol):
+    """Made for one run, without touching anything. Methods raise Transient, Fault or Refused."""
+
+    @property
+    def name(self) -> str:
+        """For people and for the ledger, with the date filled in: "out/daily.xlsx". Callers redact it."""
+
+    def check(self) -> None:
+        """Raise Fault if it could not be published to. Changes nothing."""
+
+    def stage(self, edition: Edition) -> Staged:
+        """Also removes what an earlier process staged, so that one which lost its lock cannot swap."""
+
+    def holds(self, receipt: str) -> bool:
+        """Whether a swap landed, for a process that died before it could record it."""

@@ -1,0 +1,54 @@
+"""Runs a `no_rows` or an `equal` check."""
+
+import math
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+from daygate.config.checks import CheckConfig
+from daygate.store.sql import Connection, blamed_on, fetch, select
+from daygate.wording import count
+
+_SHOWN_ROWS = 3
+
+
+def run_check(connection: Connection, check: CheckConfig, parameters: Mapping[str, object]) -> str | None:
+    """A sentence on how the check failed, or None if it passed. SQL that cannot run raises Fault."""
+    with blamed_on(f'Check "{check.name}"'):
+        if check.no_rows:
+            found = select(connection, check.no_rows, parameters)
+            examples = fetch(found.limit(_SHOWN_ROWS)).to_pylist()
+            if not examples:
+                return None
+            (total,) = found.count("*").fetchall()[0]
+            shown = "; ".join(_show_row(row) for row in examples)
+            return f'Check "{check.name}" failed on {count(total, "row")}, such as: {shown}.'
+        left, right = (_rows(connection, query, parameters) for query in check.equal)
+    if len(left) != len(right):
+        return f'Check "{check.name}" failed: {count(len(left), "row")} against {len(right):,}.'
+    for one, other in zip(left, right, strict=True):
+        if len(one) != len(other) or not all(map(_same, one, other)):
+            sides = (", ".join(map(_show, row)) for row in (one, other))
+            return f'Check "{check.name}" failed: {" is not equal to ".join(sides)}.'
+    return None
+
+
+def _rows(connection: Connection, query: str, parameters: Mapping[str, object]) -> list[tuple[Any, ...]]:
+    table = fetch(select(connection, query, parameters).order("all"))
+    return list(zip(*(column.to_pylist() for column in table.columns), strict=True))
+
+
+def _same(one: object, other: object) -> bool:
+    numbers = (int, float, Decimal)
+    if isinstance(one, numbers) and isinstance(other, numbers) and float in (type(one), type(other)):
+        # Floats added up in another order differ in their last digits.
+        return math.isclose(one, other, rel_tol=1e-12, abs_tol=1e-9)
+    return one == other
+
+
+def _show(value: object) -> str:
+    return "NULL" if value is None else str(value)[:60]
+
+
+def _show_row(row: Mapping[str, object]) -> str:
+    return ", ".join(f"{name} = {_show(value)}" for name, value in list(row.items())[:8])

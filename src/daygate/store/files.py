@@ -1,0 +1,100 @@
+"""One immutable file per delivery, extract or built copy. Only the ledger says which of them count."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from daygate.connectors.files import make_durable
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class StoredTable(Struct, frozen=True):
+    """A Parquet file on this machine, read a batch at a time."""
+
+    path: Path
+
+    @property
+    def schema(self) -> "pa.Schema":
+        with self._open() as file:
+            return file.schema_arrow
+
+    @property
+    def rows(self) -> int:
+        with self._open() as file:
+            return int(file.metadata.num_rows)
+
+    def batches(self, size: int = 16_384, columns: list[str] | None = None) -> Iterator["pa.RecordBatch"]:
+        with self._open() as file:
+            # Group by group: reading across groups holds on to memory for the whole file.
+            for group in range(file.num_row_groups):
+                yield from file.iter_batches(size, [group], columns)
+
+    def read(self, columns: list[str] | None = None) -> "pa.Table":
+        with self._open() as file:
+            return file.read(columns)
+
+    def _open(self) -> "pa.parquet.ParquetFile":
+        import pyarrow.parquet as pq
+
+        return pq.ParquetFile(self.path)
+
+
+class Store:
+    """Files are named by keys such as "extracts/9f2c.parquet", which the ledger keeps."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    @staticmethod
+    def new_key(group: str, suffix: str = ".parquet") -> str:
+        return f"{group}/{os.urandom(12).hex()}{suffix}"
+
+    def path(self, key: str) -> Path:
+        """Where the file can be read on this machine."""
+        return self._folder / key
+
+    def table(self, key: str) -> StoredTable:
+        return StoredTable(self.path(key))
+
+    @contextmanager
+    def creating(self, key: str) -> Iterator[Path]:
+        """Write to the path that this yields. The file is durable on the way out, or gone on an error."""
+        path = self._folder / key
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield path
+            make_durable(path)
+            make_durable(path.parent)
+        except BaseException:
+            path.unlink(missing_ok=True)
+            raise
+
+    def write(self, group: str, chunks: Iterable["pa.Table"]) -> str:
+        """Save one table that comes in chunks (one at least, all with one schema), and return its key."""
+        import pyarrow.parquet as pq
+
+        rest = iter(chunks)
+        first = next(rest)
+        key = self.new_key(group)
+        with (
+            self.creating(key) as path,
+            pq.ParquetWriter(path, first.schema, store_decimal_as_integer=True) as writer,
+        ):
+            for chunk in chain([first], rest):
+                writer.write_table(chunk, row_group_size=122_880)
+        return key
+
+    def remove(self, key: str) -> None:
+        (self._folder / key).unlink(missing_ok=True)
+
+    def keys(self, group: str = "") -> list[str]:
+        """Every file that is there, whether the ledger lists it or not."""
+        files = (self._folder / group).rglob("*")
+        return [file.relative_to(self._folder).as_posix() for file in files if file.is_file()]
