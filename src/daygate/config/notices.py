@@ -1,10 +1,18 @@
 """[notify.*]: who is told, and how."""
 
+import re
+from collections.abc import Iterator
 from typing import Annotated, Literal
+from urllib.parse import parse_qsl
 
 from daygate.config.section import Key, Section
 
 Topic = Literal["clean", "retried", "stale", "blocked", "failed", "late", "missed", "inbox", "pulse"]
+
+PASSWORD_IN_CLEAR = (
+    "This would send the mail password unencrypted. "
+    "Start the URL with mailtos:// and leave out mode=insecure, or leave the password out."
+)
 
 
 class NotifyConfig(Section, frozen=True, kw_only=True):
@@ -17,3 +25,21 @@ class NotifyConfig(Section, frozen=True, kw_only=True):
         tuple[Topic, ...] | None,
         Key("Only these statuses; `inbox` is an inbox's alerts and `pulse` its daily count. Default: all."),
     ] = None
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        if not re.match(r"\s*\w+://", self.url):
+            yield "url", "Give an Apprise URL, such as mailtos://user:password@example.com?to=ops@example.com"
+        elif _exposes_password(self.url):
+            yield "url", PASSWORD_IN_CLEAR
+
+
+def _exposes_password(url: str) -> bool:
+    """Judged without Apprise, which is slow to import. Its own reading is checked before each send."""
+    scheme, _, rest = url.strip().lower().partition("://")
+    if scheme not in ("mailto", "mailtos"):
+        return False
+    address, _, query = rest.partition("?")
+    options = dict(parse_qsl(query))
+    mode = options.get("mode", "insecure" if scheme == "mailto" else "starttls")
+    login = address.partition("/")[0].rpartition("@")[0]
+    return mode == "insecure" and (":" in login or "pass" in options or "password" in options)

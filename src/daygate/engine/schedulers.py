@@ -1,0 +1,142 @@
+"""What to give cron, systemd or Task Scheduler, so that it runs `daygate tick` every minute."""
+
+import os
+import re
+import shlex
+import sys
+from hashlib import sha256
+from html import escape
+from pathlib import Path
+from subprocess import list2cmdline
+from typing import Literal
+
+from daygate.errors import UsageError
+
+Scheduler = Literal["cron", "systemd", "windows"]
+
+_SYSTEMD = """\
+# {name}.service
+[Unit]
+Description=Start a daygate pass
+
+[Service]
+Type=oneshot
+# A timer skips a service that is still running, so each pass is handed to a unit of its own.
+ExecStart=:systemd-run --user --quiet --collect --description={name} -- {command}
+
+# {name}.timer
+[Unit]
+Description=Start a daygate pass every minute
+
+[Timer]
+OnCalendar=*-*-* *:*:00 UTC
+AccuracySec=1s
+
+[Install]
+WantedBy=timers.target
+"""
+
+# No XML declaration, and only ASCII: shells differ in the encoding that they save output in.
+# The start is in UTC, so that a clock change does not pause the repetition.
+_WINDOWS = """\
+<Task version="1.2" xmlns="http://schemas.microsoft.com/windows/2004/02/mit/task">
+  <RegistrationInfo>
+    <Description>Runs a daygate pass every minute.</Description>
+  </RegistrationInfo>
+  <Triggers>
+    <TimeTrigger>
+      <Repetition>
+        <Interval>PT1M</Interval>
+      </Repetition>
+      <StartBoundary>2020-01-01T00:00:00Z</StartBoundary>
+    </TimeTrigger>
+  </Triggers>
+  <Principals>
+    <Principal id="Author">
+      <LogonType>InteractiveToken</LogonType>
+      <RunLevel>LeastPrivilege</RunLevel>
+    </Principal>
+  </Principals>
+  <Settings>
+    <MultipleInstancesPolicy>Parallel</MultipleInstancesPolicy>
+    <DisallowStartIfOnBatteries>false</DisallowStartIfOnBatteries>
+    <StopIfGoingOnBatteries>false</StopIfGoingOnBatteries>
+    <StartWhenAvailable>true</StartWhenAvailable>
+    <ExecutionTimeLimit>P1D</ExecutionTimeLimit>
+    <Priority>5</Priority>
+  </Settings>
+  <Actions Context="Author">
+    <Exec>
+      <Command>"{program}"</Command>
+      <Arguments>{arguments}</Arguments>
+    </Exec>
+  </Actions>
+</Task>
+"""
+
+_STEPS: dict[Scheduler, str] = {
+    "cron": "Run `crontab -e`, add this line and save.",
+    "systemd": (
+        "Save the two parts in ~/.config/systemd/user/, each under the name in its first line. Then run\n"
+        "  systemctl --user daemon-reload\n"
+        "  systemctl --user enable --now NAME.timer\n"
+        "  loginctl enable-linger\n"
+        "The last command keeps it running while you are logged out."
+    ),
+    "windows": (
+        "Save this as daygate.xml, then run, with a name of its own for each project,\n"
+        '  schtasks /create /tn "daygate" /xml daygate.xml\n'
+        "It runs while you are logged on. To run it at all times, add /ru YOUR_ACCOUNT /rp *, and\n"
+        "name shares as //server/share in daygate.toml, since drive letters are not mapped then."
+    ),
+}
+
+
+def definition(kind: Scheduler, root: Path) -> str:
+    """The text to install. Passes may overlap, so that a slow report holds up no other."""
+    # The interpreter is not resolved: in a virtual environment it is a link, and the link is what counts.
+    command = [sys.executable, "-m", "daygate", "tick", "-C", str(root.resolve()), "--quiet"]
+    for word in command:
+        if re.search(r"[\x00-\x1f\ud800-\udfff]", word):
+            raise UsageError(f"A scheduler cannot take the path {word!r}. Give the folder a plainer name.")
+    if kind == "cron":
+        return f"* * * * * {' '.join(map(_cron_word, command))}\n"
+    if kind == "systemd":
+        return _SYSTEMD.format(name=_unit_name(root.resolve()), command=" ".join(map(_systemd_word, command)))
+    return _windows_task(command)
+
+
+def instructions(kind: Scheduler) -> str:
+    """How to install what `definition` returns."""
+    return f"{_STEPS[kind]}\nA scheduler may not see your shell's variables, so keep each ${{NAME}} in .env."
+
+
+def _cron_word(word: str) -> str:
+    """cron ends the command at a bare %, and reads a backslash before % or another, even inside quotes."""
+    pieces = filter(None, re.split(r"([%\\])", word))
+    return "".join(r"\%" if piece == "%" else shlex.quote(piece) for piece in pieces)
+
+
+def _systemd_word(word: str) -> str:
+    escaped = re.sub(r"[%$\\]", r"\g<0>\g<0>", word).replace('"', r"\"")
+    return word if re.fullmatch(r"[\w./-]+", word) else f'"{escaped}"'
+
+
+def _unit_name(root: Path) -> str:
+    """Two projects in folders of the same name must not share a unit."""
+    words = re.findall(r"[a-z0-9]+", root.name.lower()[:40])
+    return "-".join(["daygate", *words, sha256(bytes(root)).hexdigest()[:6]])
+
+
+def _windows_task(command: list[str]) -> str:
+    for name in re.findall(r"%(?=([^%]+)%)", " ".join(command)):
+        if name in os.environ:
+            raise UsageError(f"Task Scheduler would read %{name}% as a variable. Rename that folder.")
+    python, *arguments = command
+    # pythonw opens no console window, which would otherwise flash up every minute.
+    windowless = Path(python).with_name("pythonw.exe")
+    task = _WINDOWS.format(
+        program=escape(str(windowless) if windowless.is_file() else python, quote=False),
+        arguments=escape(list2cmdline(arguments), quote=False),
+    )
+    return task.encode("ascii", "xmlcharrefreplace").decode("ascii")

@@ -1,0 +1,164 @@
+"""One attempt at sending one message, through Apprise."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+
+from daygate.config.notices import PASSWORD_IN_CLEAR, NotifyConfig, Topic
+from daygate.errors import Fault, explain
+from daygate.secrets import hide, redact
+
+# Apprise's message types, which choose a colour or an icon. Any other topic is a failure.
+_TYPES: dict[Topic, str] = {
+    "clean": "success",
+    "retried": "success",
+    "stale": "warning",
+    "late": "warning",
+    "inbox": "warning",
+    "pulse": "info",
+}
+_LONGEST_ERROR = 400
+
+
+class Attachment(Struct, frozen=True):
+    path: Path
+    name: str
+
+
+class Outcome(Struct, frozen=True):
+    """Apprise tells why a send failed only in its log, so the properties are hints, never relied on."""
+
+    error: str = ""  # Empty when everyone has the message.
+    reached: frozenset[str] = frozenset()  # Digests of the recipients who took it this time.
+    codes: frozenset[int] = frozenset()  # The SMTP and HTTP refusals.
+
+    @property
+    def is_too_large(self) -> bool:
+        return bool(self.codes & {413, 552})
+
+    @property
+    def is_bad_address(self) -> bool:
+        return bool(self.codes) and self.codes <= {550, 551, 553}
+
+
+def check(channel: NotifyConfig) -> None:
+    """Raise Fault unless the URL can be used. Nothing is contacted."""
+    _service(channel)
+
+
+def send_test(channel: NotifyConfig) -> None:
+    """Send a notice at once, whatever the filter. Raises Fault if anyone did not get it."""
+    check(channel)
+    body = f"This is a test of [notify.{channel.name}]. Its notices will arrive here."
+    if error := send(channel, "pulse", "TEST: a notice from daygate", body).error:
+        raise Fault(f"The test notice to {channel.name} was not sent. {error}")
+
+
+def send(
+    channel: NotifyConfig,
+    topic: Topic,
+    subject: str,
+    body: str,
+    attachment: Attachment | None = None,
+    skip: Collection[str] = (),
+) -> Outcome:
+    """Try once, leaving out the recipients whose digests are in `skip`."""
+    import logging
+
+    import apprise
+    from apprise.attachment.file import AttachFile
+
+    try:
+        service = _service(channel)
+        reached = _track_recipients(service, skip)
+        attach = None
+        if attachment and service.attachment_support:
+            attach = AttachFile(str(attachment.path), name=attachment.name)
+        # Without "text", a customer called <!channel> or <img ...> would be live in Slack or in mail.
+        with apprise.Apprise(service).notify(
+            body or subject,
+            subject,
+            _TYPES.get(topic, "failure"),
+            body_format="text",
+            attach=attach,
+            log_level=logging.DEBUG,
+        ) as result:
+            if result:
+                return Outcome()
+            return _failure(list(result.logs()), reached)
+    except Exception as error:  # No channel's trouble may stop a pass.
+        return Outcome(explain(error))
+
+
+def _service(channel: NotifyConfig) -> Any:
+    import apprise
+    from apprise.plugins.email import NotifyEmail
+
+    hide(channel.url)
+    # No icons: they would make each reader's chat client fetch from a host that nobody configured.
+    asset = apprise.AppriseAsset(
+        app_id="daygate",
+        app_desc="daygate",
+        app_url="",
+        image_url_mask="",
+        image_url_logo="",
+        async_mode=False,
+    )
+    services = apprise.Apprise(asset=asset)
+    where = f"notify.{channel.name}.url"
+    if not services.add(channel.url.strip()):
+        raise Fault(
+            f"{where}: Apprise cannot use this URL. Check its scheme and its parts; mail needs a sender, "
+            "as in ?from=reports@example.com. Write / ? # and % in a password as %2F %3F %23 and %25."
+        )
+    if len(services) > 1:
+        raise Fault(f"{where}: Give one URL here, and each of the others a [notify.*] of its own.")
+    service: Any = services[0]
+    hide(service.password or "")
+    if isinstance(service, NotifyEmail):
+        _prepare_mail(service, where)
+    return service
+
+
+def _prepare_mail(mail: Any, where: str) -> None:
+    if mail.password and mail.secure_mode == "insecure":
+        raise Fault(f"{where}: {PASSWORD_IN_CLEAR}")
+    # Apprise writes one message per To address and copies each of them to every Cc and Bcc.
+    everyone = [*mail.targets, *((False, address) for address in sorted(mail.cc | mail.bcc))]
+    mail.targets = list({address.lower(): (name, address) for name, address in everyone}.values())
+    mail.cc, mail.bcc = set(), set()
+
+
+def _track_recipients(service: Any, skip: Collection[str]) -> set[str]:
+    """Apprise remembers who has a message only within one call. We must remember between processes."""
+    from hashlib import sha256
+
+    reached: set[str] = set()
+
+    def digest(recipient: object) -> str:
+        return sha256(str(recipient).encode()).hexdigest()[:16]
+
+    def is_delivered(key: object, per_message: bool = False) -> bool:
+        return digest(key) in skip
+
+    def mark_delivered(key: object, per_message: bool = False) -> None:
+        # Other keys stand for steps, such as an upload, and not for recipients.
+        if isinstance(key, str | int) and not per_message:
+            reached.add(digest(key))
+
+    service.is_delivered, service.mark_delivered = is_delivered, mark_delivered
+    return reached
+
+
+def _failure(log: list[Any], reached: set[str]) -> Outcome:
+    lines = [
+        entry.message.removeprefix("Socket Exception: ")
+        for entry in log
+        if entry.level in ("WARNING", "ERROR") or entry.message.startswith("Socket Exception: ")
+    ]
+    text = " ".join(f"{' '.join(line.split()).rstrip('.')}." for line in dict.fromkeys(lines))
+    codes = frozenset(map(int, re.findall(r"(?:\(|error=)([45]\d\d)\b", text)))
+    return Outcome(redact(text)[:_LONGEST_ERROR] or "The service refused it.", frozenset(reached), codes)

@@ -1,0 +1,32 @@
+"""Pings in the manner of Healthchecks.io, so that something else notices when daygate itself stops."""
+
+from daygate.errors import explain
+from daygate.secrets import hide, redact
+
+_TIMEOUT_SECONDS = 5
+_LONGEST_BODY = 10_000
+
+
+def ping(url: str, *, exit_code: int | None, run_id: str, body: str) -> str | None:
+    """Signal a run's start (`exit_code` None) or its end. Returns a sentence if that failed."""
+    from uuid import NAMESPACE_URL, uuid5
+
+    import httpx
+
+    hide(url)
+    suffix = "/start" if exit_code is None else f"/{exit_code}" if exit_code else ""
+    try:
+        base = httpx.URL(url.strip())
+        # The service pairs a start with its end by `rid`, and refuses one that is not a UUID.
+        target = base.copy_with(path=base.path.rstrip("/") + suffix) if suffix else base
+        reply = httpx.post(
+            target.copy_set_param("rid", str(uuid5(NAMESPACE_URL, run_id))),
+            content=redact(body)[:_LONGEST_BODY].encode("utf-8", "replace"),
+            headers={"Content-Type": "text/plain; charset=utf-8"},
+            timeout=_TIMEOUT_SECONDS,
+        )
+    except Exception as error:  # Monitoring must never stop a report.
+        return f"The heartbeat was not sent. {explain(error)}"
+    if reply.is_success:
+        return None
+    return f"The heartbeat was refused with HTTP {reply.status_code}. Check the `heartbeat` URL."
