@@ -1,0 +1,73 @@
+"""A Google Sheet, as a source and as a destination."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated
+
+from daygate.calendar import names_a_date
+from daygate.config.http import address_faults
+from daygate.config.section import Key, Section
+from daygate.config.sources import ServiceSourceConfig
+from daygate.config.values import Duration
+
+Spreadsheet = Annotated[str, Key("The spreadsheet's id, or its address as the browser shows it.")]
+Credentials = Annotated[
+    str, Key("A service account's JSON key file. Share the spreadsheet with that account.", path=True)
+]
+ApiUrl = Annotated[str, Key("The root of the Sheets API, for a gateway or a test server.")]
+Timeout = Annotated[Duration, Key("How long Google may stay silent.")]
+
+_API_URL = "https://sheets.googleapis.com"
+# Google works on a request for up to three minutes. Until then, one that we gave up on may still land.
+_TIMEOUT = Duration(seconds=200)
+
+
+def spreadsheet_id(text: str) -> str | None:
+    match = re.fullmatch(
+        r"(?:\S*/spreadsheets/(?:u/\d+/)?d/(?!e/))?([\w-]+)(?:[/?#]\S*)?", text.strip(), re.A
+    )
+    return match[1] if match else None
+
+
+def _faults(spreadsheet: str, api_url: str) -> Iterator[tuple[str, str]]:
+    if spreadsheet_id(spreadsheet) is None:
+        yield "google_sheet", "Open the spreadsheet, and copy its address from the browser."
+    yield from address_faults("api_url", api_url)
+
+
+class GoogleSheetSourceConfig(ServiceSourceConfig, frozen=True, kw_only=True):
+    """A tab of a Google Sheet."""
+
+    kind = "google_sheet"
+
+    google_sheet: Spreadsheet
+    credentials: Credentials
+    sheet: Annotated[
+        str | None, Key("The tab to read. It may hold {date}. Default: the one that holds the header.")
+    ] = None
+    stop_at_blank_row: Annotated[bool, Key("The table ends at the first blank row.")] = False
+    totals_row: Annotated[bool, Key("The last row is a control total: verify it, then leave it out.")] = False
+    api_url: ApiUrl = _API_URL
+    timeout: Timeout = _TIMEOUT
+
+    @property
+    def dated(self) -> bool:
+        return names_a_date(self.sheet or "")
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        yield from ServiceSourceConfig.faults(self)
+        yield from _faults(self.google_sheet, self.api_url)
+
+
+class GoogleSheetDestinationConfig(Section, frozen=True, kw_only=True):
+    """A Google Sheet, whose tabs are overwritten in place, all at once."""
+
+    kind = "google_sheet"
+
+    google_sheet: Spreadsheet
+    credentials: Credentials
+    api_url: ApiUrl = _API_URL
+    timeout: Timeout = _TIMEOUT
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        return _faults(self.google_sheet, self.api_url)

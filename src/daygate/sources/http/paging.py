@@ -1,0 +1,228 @@
+"""Walks an API's pages, and makes sure that they add up to the whole list, once."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import httpx
+
+from daygate.config.http import HttpSourceConfig
+from daygate.connectors.http import MISSING, Reply, dig, excerpt, to_json
+from daygate.errors import Fault, Transient
+from daygate.retry import Retrier
+from daygate.sources.http.api import NO_RECORDS, Api, Record
+from daygate.wording import count
+
+_PAST_THE_END = (400, 404, 416, 422)
+_SIGN_OF_MORE = re.compile(
+    r"has(more|next)(pages?|results)?|more(records|results)?|(odata)?next(page)?(cursor|token|link|url|offset)?"
+)
+_SIGN_OF_TOTAL = re.compile(r"total(count|size|items|records|results|entries|elements)|odatacount")
+_FLAGS = {"true": True, "1": True, "false": False, "0": False, "none": False}
+
+
+class Pages:
+    """Yields each page's records. Each page is retried on its own."""
+
+    def __init__(self, api: Api, spec: HttpSourceConfig, retrier: Retrier) -> None:
+        self._api = api
+        self._spec = spec
+        self._retrier = retrier
+        self._counter = {"page": spec.page_param or "page", "offset": spec.offset_param or "offset"}.get(
+            spec.paging or ""
+        )
+        self._rows = self._pages = self._bytes = 0
+        self._totals: list[int] = []
+        self._first: list[Record] = []
+        self._previous: list[Record] = []
+        self._visited: set[int] = set()
+        self._contents: set[int] = set()
+        self._ids: set[str] = set()
+
+    def try_first(self) -> None:
+        reply = self._api.get(url := self._first_url())
+        self._take(reply, records := self._api.records(reply))
+        self._next_url(url, reply, records)
+
+    def __iter__(self) -> Iterator[list[Record]]:
+        url: httpx.URL | None = self._first_url()
+        while url is not None:
+            self._visit(url)
+            # Counting on past the last page gets an error from some APIs, and that page again from others.
+            may_be_over = bool(self._counter and self._pages and not self._spec.more)
+            is_whole = may_be_over and self._totals[-1:] == [self._rows]
+            was_short = may_be_over and len(self._previous) < len(self._first)
+            tolerate = _PAST_THE_END if is_whole else (404,) if was_short else ()
+            reply = self._retrier.call(partial(self._api.get, url, tolerate))
+            if reply.status in tolerate:
+                break
+            records = self._api.records(reply)
+            if is_whole and records == self._previous:
+                break
+            self._take(reply, records)
+            yield records
+            url = self._next_url(url, reply, records)
+        self._check_total()
+        self._check_page_zero()
+
+    def _first_url(self) -> httpx.URL:
+        url = self._api.url
+        if self._counter is None:
+            return url
+        if self._counter not in url.params:
+            first_page = 1 if self._spec.first_page is None else self._spec.first_page
+            return url.copy_set_param(self._counter, first_page if self._spec.paging == "page" else 0)
+        if not re.fullmatch(r"[0-9]{1,18}", url.params[self._counter]):
+            raise Fault(f'Take "{self._counter}" out of the address: daygate counts the pages itself.')
+        return url
+
+    def _next_url(self, url: httpx.URL, reply: Reply, records: list[Record]) -> httpx.URL | None:
+        spec = self._spec
+        if spec.paging is False or reply.status in NO_RECORDS:
+            return None
+        if spec.more and not self._has_more(reply, spec.more):
+            return None
+        if self._counter:
+            step = 1 if spec.paging == "page" else len(records)
+            if records or (spec.more and step):
+                return url.copy_set_param(self._counter, int(url.params[self._counter]) + step)
+        elif spec.paging == "cursor":
+            if cursor := self._pointer(reply, spec.next_cursor or "next_cursor"):
+                return self._api.url.copy_set_param(spec.cursor_param or "cursor", cursor)
+        elif link := (self._pointer(reply, spec.next_url) if spec.next_url else reply.next_link):
+            return self._api.service.follow(reply, link)
+        if sign := spec.more or (records and self._sign_of_more(reply)):
+            raise Fault(
+                f'{self._api.title} shows by "{excerpt(sign)}" that there is more after page {self._pages}, '
+                "but no way to it was found. Set `paging` and its keys, or paging = false for one page alone."
+            )
+        return None
+
+    def _pointer(self, reply: Reply, path: str) -> str | None:
+        value = reply.lookup(path)
+        if isinstance(value, dict | list) or value is True:
+            raise Fault(f'{self._api.title} has no cursor or link at "{path}". Point to the value itself.')
+        return None if value is MISSING or not value else str(value)
+
+    def _has_more(self, reply: Reply, path: str) -> bool:
+        flag = _FLAGS.get(str(reply.lookup(path)).lower())
+        if flag is None:
+            raise Fault(f'{self._api.title} has no true or false at "{path}". Check `more`.')
+        return flag
+
+    def _sign_of_more(self, reply: Reply) -> str | None:
+        """What shows that this is not the last page. A wrong `paging` must not pass for a short list."""
+        if self._totals:
+            return None
+        if reply.next_link:
+            return "Link"
+        signs = []
+        for path, name, value in _fields(reply.body):
+            if _SIGN_OF_MORE.fullmatch(name):
+                if value is False:
+                    return None  # Some APIs give a cursor for next time even on their last page.
+                if value and value != "0":
+                    signs.append(path)
+            elif _SIGN_OF_TOTAL.fullmatch(name) and type(value) is int and value > self._rows:
+                signs.append(path)
+        return next(iter(signs), None)
+
+    def _visit(self, url: httpx.URL) -> None:
+        if not _is_new(hash(str(url)), self._visited):
+            raise Fault(
+                f"{self._api.title} repeated a cursor or link after page {self._pages}, so its pages would "
+                "never end. Check the paging keys."
+            )
+        for key, is_over in (
+            ("max_pages", self._pages >= self._spec.max_pages),
+            ("max_size", self._bytes > self._spec.max_size),
+        ):
+            if is_over:
+                raise Fault(
+                    f"{self._api.title} had still not finished after {count(self._pages, 'page')}. "
+                    f"Ask for fewer records, or raise `{key}` from {getattr(self._spec, key)}."
+                )
+
+    def _take(self, reply: Reply, records: list[Record]) -> None:
+        if records and not _is_new(hash(to_json(records)), self._contents):
+            raise Fault(
+                f"{self._api.title} repeated an earlier page as page {self._pages + 1}, so it may ignore "
+                "the page, offset or cursor that it is sent. Check the paging keys."
+            )
+        if self._has_repeat(records):
+            raise Transient(
+                f"{self._api.title} sent one record twice, as happens when its list changes during a read.",
+                most=1,
+            )
+        self._note_total(reply)
+        self._rows += len(records)
+        self._pages += 1
+        self._bytes += len(reply.content)
+        self._first = self._first or records
+        self._previous = records
+
+    def _has_repeat(self, records: list[Record]) -> bool:
+        if path := self._spec.unique:
+            ids = [dig(record, path) for record in records]
+            if any(value is MISSING or value is None for value in ids):
+                raise Fault(f'{self._api.title} sent a record with nothing at "{path}". Check `unique`.')
+            before = len(self._ids)
+            self._ids.update(map(str, ids))
+            return len(self._ids) - before < len(ids)
+        # A record added ahead of us pushes the end of one page on to the start of the next. Equal records
+        # are no sign of that unless they carry an id, which is otherwise distinct.
+        if not (self._counter and records and records[0] in self._previous):
+            return False
+        name = next((name for name in records[0] if re.search(r"(^|_)(id|ID)$|Id$", name)), None)
+        return name is not None and all(
+            len({str(record.get(name)) for record in page}) == len(page) for page in (self._previous, records)
+        )
+
+    def _note_total(self, reply: Reply) -> None:
+        if not self._spec.total or reply.status in NO_RECORDS:
+            return
+        total = str(reply.lookup(self._spec.total))
+        if re.fullmatch(r"[0-9]{1,18}", total):
+            # Past the last page, some APIs count what is left.
+            if not (self._totals and self._counter and total == "0"):
+                self._totals.append(int(total))
+        elif not self._pages:
+            raise Fault(f'{self._api.title} has no count at "{self._spec.total}". Check `total`.')
+
+    def _check_total(self) -> None:
+        # The highest, since a record deleted behind us lowers the total and makes us skip another.
+        if self._totals and max(self._totals) != self._rows:
+            raise Transient(
+                f"{self._api.title} sent {count(self._rows, 'record')}, but its own total is "
+                f"{max(self._totals):,}.",
+                most=1,
+            )
+
+    def _check_page_zero(self) -> None:
+        """Starting at 1 where pages count from 0 loses a page, and nothing else would show it."""
+        spec, name = self._spec, self._counter or ""
+        if spec.paging != "page" or spec.first_page is not None or spec.total or name in self._api.url.params:
+            return
+        try:
+            records = self._api.records(self._api.get(self._api.url.copy_set_param(name, 0)))
+        except Fault:
+            return
+        known = {to_json(record) for record in self._first + self._previous}
+        is_read = hash(to_json(records)) in self._contents or not known.isdisjoint(map(to_json, records))
+        if records and not is_read:
+            raise Fault(f"{self._api.title} has records on page 0 too. Set first_page = 0.")
+
+
+def _is_new(mark: int, seen: set[int]) -> bool:
+    before = len(seen)
+    seen.add(mark)
+    return len(seen) > before
+
+
+def _fields(value: Any, prefix: str = "") -> Iterator[tuple[str, str, Any]]:
+    """(path, bare name, value) for what a reply holds outside its lists."""
+    if isinstance(value, dict) and prefix.count(".") < 3:
+        for name, item in value.items():
+            yield prefix + name, re.sub(r"[^a-z]", "", name.lower()), item
+            yield from _fields(item, f"{prefix}{name}.")
