@@ -1,0 +1,44 @@
+"""The files that an intake pass has started on, so that the next can finish what a dead one left."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from daygate.ledger.core import Transaction
+
+
+class Claim(Struct, frozen=True):
+    """Keeps a file's arrival, which moving the file wipes out."""
+
+    inbox: str
+    name: str
+    first_seen: datetime
+    arrived_at: datetime
+    rank: float
+    delivery: int | None = None  # Set once it is decided.
+
+
+def scope(inbox: str) -> str:
+    """What the inbox's sightings are kept under."""
+    return f"inbox:{inbox}"
+
+
+def of(tx: Transaction, inbox: str) -> dict[str, Claim]:
+    return {claim.name: claim for claim in tx.all(Claim, "select * from claims where inbox = ?", inbox)}
+
+
+def add(tx: Transaction, claim: Claim) -> None:
+    tx.insert("claims", claim, replacing=("inbox", "name"))
+
+
+def decide(tx: Transaction, inbox: str, name: str, delivery: int) -> None:
+    tx.execute("update claims set delivery = ? where inbox = ? and name = ?", delivery, inbox, name)
+
+
+def forget_sighting(tx: Transaction, inbox: str, name: str) -> None:
+    """The next file of this name is a new arrival."""
+    tx.execute("delete from sightings where scope = ? and name = ?", scope(inbox), name)
+
+
+def release(tx: Transaction, inbox: str, name: str) -> None:
+    tx.execute("delete from claims where inbox = ? and name = ?", inbox, name)

@@ -1,0 +1,199 @@
+"""What became of every delivered file. An inbox's table is a view over the deliveries in effect."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from enum import StrEnum
+
+from msgspec import Struct, structs
+
+from daygate.ledger.core import Transaction
+
+STANDING = "superseded_by is null and undone_at is null"
+_LIVE = "outcome = 'loaded' and undone_at is null"
+_IDS_PER_QUERY = 500
+
+
+class Outcome(StrEnum):
+    LOADED = "loaded"
+    DUPLICATE = "duplicate"
+    REJECTED = "rejected"
+    WAITING = "waiting"  # Not yet decided, and so never recorded.
+
+
+class Delivery(Struct, frozen=True, kw_only=True):
+    """One file, and what was decided about it."""
+
+    id: int = 0
+    inbox: str
+    file: str
+    outcome: Outcome
+    rows: int | None = None
+    reason: str | None = None
+    fields: dict[str, str] = {}  # Captured from the name. Dates are in ISO form.
+    first_seen: datetime
+    arrived_at: datetime  # When it stopped changing.
+    decided_at: datetime
+    kept_as: str | None = None  # Its name in done/ or rejected/, once it is there.
+    superseded_by: int | None = None  # What replaced all of its rows, or answered its rejection.
+    undone_at: datetime | None = None
+    undone_by: str | None = None
+
+    size: int = 0
+    rank: float | None = None  # Orders arrivals. None for one whose order could not be told.
+    identity: str = ""  # Its captured fields or, without any, its name.
+    slot: str = ""  # The captured fields that `load` goes by: only files in one slot affect each other.
+    bytes_hash: str | None = None
+    rows_hash: str | None = None
+    store_key: str | None = None
+    layout: int | None = None
+
+
+def get(tx: Transaction, delivery_id: int) -> Delivery | None:
+    return tx.first(Delivery, "select * from deliveries where id = ?", delivery_id)
+
+
+def get_all(tx: Transaction, ids: Sequence[int]) -> list[Delivery]:
+    """In order of id."""
+    ordered, found = sorted(set(ids)), []
+    for start in range(0, len(ordered), _IDS_PER_QUERY):
+        some = ordered[start : start + _IDS_PER_QUERY]
+        found += _where(tx, f"id in ({', '.join('?' * len(some))})", *some)
+    return found
+
+
+def latest(tx: Transaction, inbox: str, limit: int = 20, outcome: Outcome | None = None) -> list[Delivery]:
+    """Newest first."""
+    wanted = "" if outcome is None else f"and outcome = '{Outcome(outcome)}'"
+    sql = f"select * from deliveries where inbox = ? {wanted} order by id desc limit ?"
+    return tx.all(Delivery, sql, inbox, limit)
+
+
+def after(tx: Transaction, inbox: str, delivery_id: int) -> list[Delivery]:
+    """Oldest first."""
+    return _where(tx, "inbox = ? and id > ?", inbox, delivery_id)
+
+
+def counts(tx: Transaction, inbox: str, start: datetime, end: datetime) -> dict[Outcome, int]:
+    """How many files had each outcome, from `start` up to but not including `end`."""
+    rows = tx.execute(
+        "select outcome, count(*) as files from deliveries "
+        "where inbox = ? and decided_at >= ? and decided_at < ? group by outcome",
+        *(inbox, start, end),
+    )
+    return dict.fromkeys(Outcome, 0) | {Outcome(row["outcome"]): row["files"] for row in rows}
+
+
+def version(tx: Transaction, inbox: str) -> str:
+    """Changes whenever anything is loaded, rejected or undone."""
+    return str(tx.value("select version from inboxes where inbox = ?", inbox) or 0)
+
+
+def in_effect(tx: Transaction, inbox: str) -> list[Delivery]:
+    """Loaded, not undone and not wholly superseded, oldest first."""
+    return _where(tx, f"inbox = ? and outcome = 'loaded' and {STANDING}", inbox)
+
+
+def live(tx: Transaction, inbox: str) -> list[Delivery]:
+    """Loaded and not undone, oldest first."""
+    return _where(tx, f"inbox = ? and {_LIVE}", inbox)
+
+
+def open_rejections(tx: Transaction, inbox: str) -> list[Delivery]:
+    """Those that no later file has answered, though someone may have removed them from rejected/."""
+    return _where(tx, f"inbox = ? and outcome = 'rejected' and {STANDING}", inbox)
+
+
+def held_back(tx: Transaction, inbox: str, name: str) -> list[Delivery]:
+    """The duplicates and rejections that go by this name, oldest first."""
+    return _where(tx, "inbox = ? and outcome <> 'loaded' and ? in (file, kept_as)", inbox, name)
+
+
+def with_bytes(tx: Transaction, inbox: str, bytes_hash: str) -> list[Delivery]:
+    return [d for d in _where(tx, "bytes_hash = ?", bytes_hash) if d.inbox == inbox]
+
+
+def with_rows(tx: Transaction, inbox: str, rows_hash: str) -> list[Delivery]:
+    return [d for d in _where(tx, "rows_hash = ?", rows_hash) if d.inbox == inbox]
+
+
+def loaded_after(tx: Transaction, inbox: str, slot: str, delivery_id: int) -> list[Delivery]:
+    return _where(tx, f"inbox = ? and id > ? and slot = ? and {_LIVE}", inbox, delivery_id, slot)
+
+
+def arrived_after(
+    tx: Transaction, inbox: str, slot: str, rank: float, first_seen: datetime | None
+) -> list[Delivery]:
+    """Loaded files that arrived after `rank` or, if it is given, were first seen after `first_seen`."""
+    among = f"inbox = ? and slot = ? and {_LIVE}"
+    if first_seen:
+        return _where(tx, f"{among} and (rank > ? or first_seen > ?)", inbox, slot, rank, first_seen)
+    return _where(tx, f"{among} and rank > ?", inbox, slot, rank)
+
+
+def store_keys(tx: Transaction, inbox: str) -> dict[int, str]:
+    """The stored file of everything that was ever loaded, by delivery."""
+    rows = tx.execute("select id, store_key from deliveries where inbox = ? and outcome = 'loaded'", inbox)
+    return {row["id"]: row["store_key"] for row in rows}
+
+
+def record(tx: Transaction, delivery: Delivery, *, replaces_slot: bool = False) -> Delivery:
+    """Add a decision, with all that follows from it."""
+    new = structs.replace(delivery, id=tx.insert("deliveries", delivery))
+    supersede = f"update deliveries set superseded_by = ? where inbox = ? and {STANDING} and outcome ="
+    if new.outcome is Outcome.LOADED:
+        answered = "'rejected' and (identity = ? or bytes_hash = ?)"
+        tx.execute(f"{supersede} {answered}", new.id, new.inbox, new.identity, new.bytes_hash)
+        if replaces_slot:
+            tx.execute(f"{supersede} 'loaded' and slot = ? and id <> ?", new.id, new.inbox, new.slot, new.id)
+    if new.outcome is not Outcome.DUPLICATE:
+        note_change(tx, new.inbox, to_rows=new.outcome is Outcome.LOADED)
+    return new
+
+
+def amend(tx: Transaction, delivery_id: int, **values: object) -> None:
+    settings = ", ".join(f"{name} = ?" for name in values)
+    tx.execute(f"update deliveries set {settings} where id = ?", *values.values(), delivery_id)
+
+
+def note_filed(tx: Transaction, delivery: Delivery, kept_as: str) -> None:
+    amend(tx, delivery.id, kept_as=kept_as)
+    if delivery.outcome is Outcome.REJECTED:
+        # The name was free, so an earlier rejection that had it has been removed or moved back.
+        tx.execute(
+            f"update deliveries set superseded_by = ? where inbox = ? and outcome = 'rejected' "
+            f"and {STANDING} and kept_as = ? and id < ?",
+            *(delivery.id, delivery.inbox, kept_as, delivery.id),
+        )
+
+
+def superseded_by(tx: Transaction, delivery: Delivery) -> list[Delivery]:
+    return _where(tx, "inbox = ? and superseded_by = ?", delivery.inbox, delivery.id)
+
+
+def erase(tx: Transaction, delivery_id: int) -> None:
+    tx.execute("delete from deliveries where id = ?", delivery_id)
+
+
+def note_change(tx: Transaction, inbox: str, *, to_rows: bool) -> None:
+    tx.execute(
+        "insert into inboxes values (?, 1, '') on conflict (inbox) do update set version = inboxes.version + 1"
+        + ", mirrored = ''" * to_rows,
+        inbox,
+    )
+
+
+def mirrored(tx: Transaction, inbox: str) -> str | None:
+    """Which database holds all of the inbox's rows: "" for none, and None before the first delivery."""
+    signature: str | None = tx.value("select mirrored from inboxes where inbox = ?", inbox)
+    return signature
+
+
+def note_mirrored(tx: Transaction, inbox: str, signature: str) -> None:
+    tx.execute("update inboxes set mirrored = ? where inbox = ?", signature, inbox)
+
+
+def _where(tx: Transaction, condition: str, *values: object) -> list[Delivery]:
+    # Sorted here: asked to sort, SQLite prefers the index that is in order to the one that narrows.
+    return sorted(
+        tx.all(Delivery, f"select * from deliveries where {condition}", *values), key=lambda d: d.id
+    )
