@@ -1,0 +1,22 @@
+"""Puts an edition where its readers are: staged first, then swapped in whole."""
+
+from importlib import import_module
+
+from daygate.config.destinations import DestinationConfig
+from daygate.context import Context
+from daygate.publish.edition import Destination, Edition, SourceNote, Staged
+
+__all__ = ["Destination", "Edition", "SourceNote", "Staged", "open_destination"]
+
+# By the key that selects the kind: its module, which is imported only when needed, and its class.
+_KINDS = {
+    "file": ("files", "FileDestination"),
+    "google_sheet": ("google_sheet", "GoogleSheetDestination"),
+    "database": ("database", "DatabaseDestination"),
+}
+
+
+def open_destination(spec: DestinationConfig, context: Context) -> Destination:
+    module, name = _KINDS[spec.kind]
+    destination: Destination = getattr(import_module(f"{__name__}.{module}"), name)(spec, context)
+    return destination

@@ -1,0 +1,57 @@
+"""What the About tab says: which data a report stands on, and what was checked."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+from daygate.publish.edition import Edition
+
+if TYPE_CHECKING:
+    from daygate.publish.cells import Column
+
+ABOUT = "About"
+
+
+class AboutRow(NamedTuple):
+    """Its cells are text, but for row counts. A "fact" is a label and its value."""
+
+    role: Literal["banner", "title", "fact", "heading", "item", "blank"]
+    cells: tuple[str | int, ...] = ()
+
+
+def about_rows(edition: Edition, columns: Mapping[str, Sequence["Column"]] | None = None) -> list[AboutRow]:
+    """The whole tab. Given each tab's columns, it also says which values had to be written as text."""
+    rows = [AboutRow("banner", (edition.banner,))] if edition.banner else []
+    rows.append(AboutRow("title", (edition.title,)))
+    rows += [AboutRow("fact", fact) for fact in facts(edition)]
+    sections: dict[tuple[str, ...], list[tuple[str | int, ...]]] = {
+        ("Source", "Rows", "As of", "Note"): [
+            (source.name, source.rows, moment(source.as_of), source.note) for source in edition.sources
+        ],
+        ("Checks passed",): [(name,) for name in edition.checks],
+        ("Notes",): [
+            (f'In "{title}", the column "{column.name}" {column.note}.',)
+            for title, tab in (columns or {}).items()
+            for column in tab
+            if column.note
+        ],
+    }
+    for heading, items in sections.items():
+        if items:
+            rows += [AboutRow("blank"), AboutRow("heading", heading)]
+            rows += [AboutRow("item", item) for item in items]
+    return rows
+
+
+def facts(edition: Edition) -> list[tuple[str, str]]:
+    period = edition.period
+    return [
+        ("Business date", str(period.date)),
+        *([("Period", str(period))] if period.span != "day" else []),
+        ("Status", str(edition.status)),
+        ("Built", moment(edition.built_at)),
+    ]
+
+
+def moment(instant: datetime) -> str:
+    return f"{instant:%Y-%m-%d %H:%M %Z}".strip()

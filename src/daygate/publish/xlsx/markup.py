@@ -1,0 +1,105 @@
+"""Edits XML in place as text. A parser would respell the rest of a part, and drop namespaces that Excel needs."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from html import unescape
+from typing import NamedTuple, Self
+
+DECLARATION = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
+SCHEMAS = "http://schemas.openxmlformats.org"
+MAIN = f"{SCHEMAS}/spreadsheetml/2006/main"
+RELATIONSHIPS = f"{SCHEMAS}/officeDocument/2006/relationships"
+
+_ILLEGAL = "\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff"
+# Office spells a character that XML forbids as _x0001_, so text that looks like that needs spelling too.
+_NEEDS_CODE = re.compile(f"[{_ILLEGAL}]|_(?=x[0-9A-Fa-f]{{4}}[_{_ILLEGAL}])")
+_ATTRIBUTE = re.compile(r"""\s+([\w:.-]+)\s*=\s*("[^"]*"|'[^']*')""")
+
+
+def escape(text: str) -> str:
+    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;").replace("\r", "&#13;")
+
+
+def encode_text(text: str) -> str:
+    """Any text as XML that Office reads back unchanged."""
+    return escape(_NEEDS_CODE.sub(lambda found: f"_x{ord(found[0]):04X}_", text))
+
+
+def decode_text(xml: str) -> str:
+    return re.sub("_x([0-9A-Fa-f]{4})_", lambda found: chr(int(found[1], 16)), unescape(xml))
+
+
+class Element(NamedTuple):
+    """An element that holds none of its own kind. `attributes` and `body` are XML as it was written."""
+
+    tag: str
+    attributes: str = ""
+    body: str = ""
+
+    def get(self, name: str, default: str = "") -> str:
+        for found, value in _ATTRIBUTE.findall(self.attributes):
+            if found == name:
+                return unescape(value[1:-1])
+        return default
+
+    def having(self, **changes: object) -> Self:
+        """With these attributes set, or removed where the value is None."""
+        attributes = dict(_ATTRIBUTE.findall(self.attributes))
+        for name, value in changes.items():
+            if value is None:
+                attributes.pop(name, None)
+            else:
+                attributes[name] = '"' + escape(str(value)).replace('"', "&quot;") + '"'
+        return self._replace(attributes="".join(f" {name}={value}" for name, value in attributes.items()))
+
+    def holding(self, body: str) -> Self:
+        return self._replace(body=body)
+
+    def __str__(self) -> str:
+        start = f"<{self.tag}{self.attributes}"
+        return f"{start}>{self.body}</{self.tag}>" if self.body else f"{start}/>"
+
+
+@cache
+def _pattern(tag: str) -> re.Pattern[str]:
+    attributes = r"""(?:\s(?:[^"'/>]++|"[^"]*+"|'[^']*+')*+)?"""
+    return re.compile(rf"<({tag})({attributes})(?:/>|>(.*?)</\1\s*>)", re.DOTALL)
+
+
+def find_all(xml: str, tag: str) -> Iterator[Element]:
+    """`tag` is a regular expression."""
+    return (Element(*found.groups("")) for found in _pattern(tag).finditer(xml))
+
+
+def find(xml: str, tag: str) -> Element | None:
+    return next(find_all(xml, tag), None)
+
+
+def body_of(xml: str, tag: str) -> str:
+    return (find(xml, tag) or Element(tag)).body
+
+
+def edit(xml: str, tag: str, change: Callable[[Element], Element | str], most: int = 0) -> str:
+    """Replace each such element. One that comes back equal keeps its bytes."""
+
+    def changed(found: re.Match[str]) -> str:
+        old = Element(*found.groups(""))
+        return found[0] if (new := change(old)) == old else str(new)
+
+    return _pattern(tag).sub(changed, xml, count=most)
+
+
+def append(xml: str, parent: str, child: object) -> str:
+    return edit(xml, parent, lambda element: element.holding(f"{element.body}{child}"), most=1)
+
+
+def insert(xml: str, child: object, before: Sequence[str]) -> str:
+    """Add a child to the root, ahead of those that the schema puts after it."""
+    # An element deeper down may share a name with one of those, as extLst does.
+    depth = 0
+    for found in re.finditer(r"""<(/?)([\w:]+)(?:[^"'>]++|"[^"]*+"|'[^']*+')*+>""", xml):
+        if depth == 1 and (found[1] or found[2] in before):
+            return f"{xml[: found.start()]}{child}{xml[found.start() :]}"
+        depth += -1 if found[1] else 0 if found[0].endswith("/>") else 1
+    raise ValueError("The XML has no end.")

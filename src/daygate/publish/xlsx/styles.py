@@ -1,0 +1,102 @@
+"""Cell styles. Ours are added after a workbook's own, whose numbers therefore stay good."""
+
+from typing import NamedTuple
+
+from daygate.publish.xlsx.markup import DECLARATION, MAIN, Element, body_of, edit, find, find_all, insert
+
+NAVY, RED, WHITE, GREY, RULE = "1F3552", "B42318", "FFFFFF", "5B6675", "DDE2E8"
+
+BLANK_STYLES = (
+    f'{DECLARATION}<styleSheet xmlns="{MAIN}">'
+    '<fonts count="1"><font><sz val="11"/><name val="Calibri"/><family val="2"/></font></fonts>'
+    '<fills count="2"><fill><patternFill patternType="none"/></fill>'
+    '<fill><patternFill patternType="gray125"/></fill></fills>'
+    '<borders count="1"><border><left/><right/><top/><bottom/><diagonal/></border></borders>'
+    '<cellStyleXfs count="1"><xf numFmtId="0" fontId="0" fillId="0" borderId="0"/></cellStyleXfs>'
+    '<cellXfs count="1"><xf numFmtId="0" fontId="0" fillId="0" borderId="0" xfId="0"/></cellXfs>'
+    '<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>'
+)
+# Excel shows these with the reader's own separators.
+_BUILT_IN = {"": 0, "0": 1, "0.00": 2, "#,##0": 3, "#,##0.00": 4, "0.00E+00": 11}
+_FIRST_CUSTOM = 164
+_LISTS = {"numFmts": "numFmt", "fonts": "font", "fills": "fill", "borders": "border", "cellXfs": "xf"}
+
+
+class Look(NamedTuple):
+    number_format: str = ""
+    bold: bool = False
+    size: int = 11
+    colour: str = "000000"
+    fill: str = ""
+    ruled: bool = False
+    align: str = "general"
+    indent: int = 0
+    vertical: str = "center"
+    wrap: bool = False
+
+
+HEADER = Look(bold=True, colour=WHITE, fill=NAVY, align="left", wrap=True)
+BANNER = Look(bold=True, size=12, colour=WHITE, fill=RED, align="left", wrap=True)
+
+
+class Styles:
+    def __init__(self, xml: str) -> None:
+        self._original = xml
+        self._lists = {name: list(find_all(body_of(xml, name), item)) for name, item in _LISTS.items()}
+        self._counts = {name: len(items) for name, items in self._lists.items()}
+
+    def number_of(self, look: Look) -> int:
+        """The number by which a cell asks for this look."""
+        bold = "<b/>" if look.bold else ""
+        font = f'{bold}<sz val="{look.size}"/><color rgb="FF{look.colour}"/><name val="Calibri"/><family val="2"/>'
+        fill = f'<patternFill patternType="solid"><fgColor rgb="FF{look.fill}"/></patternFill>'
+        border = f'<left/><right/><top/><bottom style="thin"><color rgb="FF{RULE}"/></bottom><diagonal/>'
+        alignment = Element("alignment").having(
+            horizontal=look.align, vertical=look.vertical, wrapText=int(look.wrap), indent=look.indent
+        )
+        style = Element("xf", body=str(alignment)).having(
+            numFmtId=self._format_number(look.number_format),
+            fontId=self._place("fonts", Element("font", body=font)),
+            fillId=self._place("fills", Element("fill", body=fill)) if look.fill else 0,
+            borderId=self._place("borders", Element("border", body=border)) if look.ruled else 0,
+            xfId=0,
+            **{f"apply{what}": 1 for what in ("NumberFormat", "Font", "Fill", "Border", "Alignment")},
+        )
+        return self._place("cellXfs", style)
+
+    def with_format(self, number: int, number_format: str) -> int:
+        """A style of the template's, given this format if its owner has chosen none."""
+        style = self._lists["cellXfs"][number]
+        codes = {entry.get("numFmtId"): entry.get("formatCode") for entry in self._lists["numFmts"]}
+        chosen = style.get("numFmtId", "0")
+        if not number_format or (chosen != "0" and codes.get(chosen, "").lower() != "general"):
+            return number
+        formatted = style.having(numFmtId=self._format_number(number_format), applyNumberFormat=1)
+        return self._place("cellXfs", formatted)
+
+    def xml(self) -> str:
+        xml = self._original
+        for name, items in self._lists.items():
+            if added := "".join(map(str, items[self._counts[name] :])):
+                if not find(xml, name):
+                    xml = insert(xml, Element(name), before=list(_LISTS))
+                xml = _extended(xml, name, added, len(items))
+        return xml
+
+    def _place(self, name: str, item: Element) -> int:
+        if item not in self._lists[name]:
+            self._lists[name].append(item)
+        return self._lists[name].index(item)
+
+    def _format_number(self, code: str) -> int:
+        known = {entry.get("formatCode"): int(entry.get("numFmtId")) for entry in self._lists["numFmts"]}
+        number = (known | _BUILT_IN).get(code)
+        if number is None:
+            taken = (int(entry.get("numFmtId")) for entry in self._lists["numFmts"])
+            number = max([_FIRST_CUSTOM - 1, *taken]) + 1
+            self._lists["numFmts"].append(Element("numFmt").having(numFmtId=number, formatCode=code))
+        return number
+
+
+def _extended(xml: str, name: str, added: str, total: int) -> str:
+    return edit(xml, name, lambda found: found.holding(found.body + added).having(count=total), most=1)

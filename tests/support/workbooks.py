@@ -1,0 +1,53 @@
+"""Reading published workbooks back, and opening them in LibreOffice."""
+
+import os
+import shutil
+import subprocess
+import zipfile
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from python_calamine import CalamineWorkbook
+
+
+def sheets_of(path):
+    """Every sheet's stored values, by title, from A1. An empty cell is None."""
+    with CalamineWorkbook.from_path(path) as book:
+        return {
+            title: [
+                [None if cell == "" else cell for cell in row]
+                for row in book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            ]
+            for title in book.sheet_names
+        }
+
+
+def parts_of(path):
+    """The bytes of each part, once all the XML among them has proved well formed."""
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    for name, data in parts.items():
+        if name.endswith((".xml", ".rels")):
+            ElementTree.fromstring(data)
+    return parts
+
+
+def rewrite_parts(path, change):
+    """Let `change` alter the dict of a workbook's parts, for what no library here can write."""
+    parts = parts_of(path)
+    change(parts)
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in parts.items():
+            archive.writestr(name, data)
+
+
+def through_libreoffice(paths, folder: Path, ending="xlsx"):
+    """Open each workbook in LibreOffice and save it into `folder`, with whatever it has calculated."""
+    program = shutil.which("soffice")
+    if not program:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("LibreOffice (soffice) is not installed")
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    command = [program, profile, "--headless", "--convert-to", ending, "--outdir", folder, *paths]
+    subprocess.run(command, check=True, capture_output=True, timeout=300)
+    return [folder / f"{Path(path).stem}.{ending}" for path in paths]
