@@ -1,12 +1,17 @@
 """[source.*]: where a report's rows come from."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated
 
 from daygate.calendar import names_a_date
+from daygate.config.functions import Function
 from daygate.config.inputs import FileInputConfig, InputConfig
+from daygate.config.queries import backend_of, split_query
 from daygate.config.section import Key
 from daygate.config.values import Duration
+
+DATE_NAMES = ("date", "start", "end")
 
 
 class FileSourceConfig(FileInputConfig, frozen=True, kw_only=True):
@@ -55,7 +60,26 @@ class DatabaseSourceConfig(ServiceSourceConfig, frozen=True, kw_only=True):
 
     @property
     def dated(self) -> bool:
-        return names_a_date(self.query)
+        return names_a_date(self.database) or bool(self._parameters())
+
+    def _parameters(self) -> list[str]:
+        return split_query(self.query, backend_of(self.database), DATE_NAMES)[0]
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        yield from ServiceSourceConfig.faults(self)
+        try:
+            self._parameters()
+        except ValueError as error:
+            yield "query", str(error)
+        if slip := re.search(r"\{(date|start|end)(:[^{}]*)?\}", self.query):
+            yield "query", f"In SQL, write ${slip[1]} instead of {slip[0]}, with no quotes around it."
 
 
-SourceConfig = FileSourceConfig | DatabaseSourceConfig
+class PythonSourceConfig(ServiceSourceConfig, frozen=True, kw_only=True):
+    """A function of your own that returns or yields the rows."""
+
+    kind = "python"
+
+    python: Annotated[
+        Function, Key('"module:function". It gets `date`, `start` or `end` if it has such a parameter.')
+    ]

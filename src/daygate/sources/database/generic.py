@@ -1,0 +1,49 @@
+"""Fetches rows through any SQLAlchemy driver, as Python values."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from daygate.connectors.database import run_query
+from daygate.sources.arrays import from_values
+from daygate.sources.database.query import CHUNK_VALUES, Query
+
+if TYPE_CHECKING:
+    import sqlalchemy as sa
+
+
+def fetch(query: Query) -> Iterator[pa.Table]:
+    with query.connect() as connection:
+        yield from fetch_on(connection, query)
+
+
+def fetch_on(connection: "sa.Connection", query: Query) -> Iterator[pa.Table]:
+    with streamed(connection, query) as result:
+        yield from chunks_of(result.fetchmany, list(result.keys()))
+
+
+@contextmanager
+def streamed(connection: "sa.Connection", query: Query) -> Iterator["sa.CursorResult[Any]"]:
+    result = run_query(connection.execution_options(stream_results=True), query.sql, query.parameters)
+    try:
+        yield result
+    finally:
+        # Closing politely would first read every row that is left.
+        connection.invalidate()
+
+
+def chunks_of(
+    fetch_many: Callable[[int], Sequence[Sequence[Any]]],
+    names: list[str],
+    converters: Sequence[Callable[[Sequence[Any]], pa.Array]] = (),
+) -> Iterator[pa.Table]:
+    converters = converters or [from_values] * len(names)
+    size = CHUNK_VALUES // len(names)
+    rows = fetch_many(size)
+    while True:
+        columns = zip(*rows, strict=True) if rows else [()] * len(names)
+        yield pa.table([convert(values) for convert, values in zip(converters, columns, strict=True)], names)
+        if not (rows := fetch_many(size)):
+            return

@@ -1,0 +1,48 @@
+"""A query, with all that is needed to run it."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from msgspec import Struct, structs
+
+from daygate.config.queries import backend_of, split_query
+from daygate.connectors.database import connect
+
+if TYPE_CHECKING:
+    import sqlalchemy as sa
+
+# Rows are fetched this many values at a time, so that a wide table needs no more memory than a narrow one.
+CHUNK_VALUES = 200_000
+
+
+class Query(Struct, frozen=True):
+    url: str
+    root: Path
+    sql: str
+    parameters: Mapping[str, object]
+    timeout: timedelta
+    local: datetime  # The start of the business date, in the project's zone.
+    in_bulk: bool = True  # Whether a way of fetching may be tried that can give up part-way.
+
+    @property
+    def backend(self) -> str:
+        return backend_of(self.url)
+
+    def connect(self) -> AbstractContextManager["sa.Connection"]:
+        return connect(self.url, self.root, read_only=True, timeout=self.timeout, local=self.local)
+
+    def inside(self, before: str, after: str = "") -> Self:
+        """This query as a subquery of another."""
+        _, (sql,) = split_query(self.sql, self.backend, ())
+        # The line breaks end any comment on its last line.
+        return structs.replace(self, sql=f"{before} from (\n{sql}\n) daygate_query {after}")
+
+
+class StartAgain(Exception):
+    """The chunks so far are to be forgotten, and this query fetched instead."""
+
+    def __init__(self, query: Query) -> None:
+        self.query = query

@@ -1,0 +1,1 @@
+"""A real SFTP server and an S3 stand-in on loopback. A pytest plugin."""
