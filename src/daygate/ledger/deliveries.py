@@ -48,6 +48,16 @@ class Delivery(Struct, frozen=True, kw_only=True):
     layout: int | None = None
 
 
+class Stored(Struct, frozen=True):
+    """Where a loaded delivery's rows are: enough to build the table from, and quick to fetch in thousands."""
+
+    id: int
+    store_key: str
+    layout: int
+    live: bool  # Not undone.
+    in_effect: bool
+
+
 def get(tx: Transaction, delivery_id: int) -> Delivery | None:
     return tx.first(Delivery, "select * from deliveries where id = ?", delivery_id)
 
@@ -130,10 +140,14 @@ def arrived_after(
     return _where(tx, f"{among} and rank > ?", inbox, slot, rank)
 
 
-def store_keys(tx: Transaction, inbox: str) -> dict[int, str]:
-    """The stored file of everything that was ever loaded, by delivery."""
-    rows = tx.execute("select id, store_key from deliveries where inbox = ? and outcome = 'loaded'", inbox)
-    return {row["id"]: row["store_key"] for row in rows}
+def stored(tx: Transaction, inbox: str) -> list[Stored]:
+    """Everything that was ever loaded, oldest first."""
+    rows = tx.execute(
+        "select id, store_key, layout, undone_at is null as live, superseded_by is null as latest "
+        "from deliveries where inbox = ? and outcome = 'loaded' order by id",
+        inbox,
+    )
+    return [Stored(r["id"], r["store_key"], r["layout"], r["live"], r["live"] and r["latest"]) for r in rows]
 
 
 def record(tx: Transaction, delivery: Delivery, *, replaces_slot: bool = False) -> Delivery:

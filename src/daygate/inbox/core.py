@@ -1,0 +1,221 @@
+"""One drop folder, and the table of its rows."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path, PureWindowsPath
+from zoneinfo import ZoneInfo
+
+from msgspec import structs
+
+from daygate.clock import Clock
+from daygate.config.inboxes import InboxConfig
+from daygate.connectors.files import locate
+from daygate.errors import Fault, UsageError, explain
+from daygate.inbox import changes, mirror
+from daygate.inbox.arrivals import look
+from daygate.inbox.folders import Folders
+from daygate.inbox.outcomes import FileOutcome, Pending, reason_for, waiting
+from daygate.inbox.site import Site
+from daygate.inbox.undoing import restore_superseded
+from daygate.ledger import Ledger, claims, deliveries, layouts
+from daygate.ledger.deliveries import Delivery, Outcome
+from daygate.ledger.layouts import Layout
+from daygate.store import Store
+
+
+class Inbox:
+    """A folder that cannot be reached raises Fault, or Transient."""
+
+    def __init__(
+        self, spec: InboxConfig, *, root: Path, zone: ZoneInfo, ledger: Ledger, store: Store, clock: Clock
+    ) -> None:
+        self.spec = spec
+        layout = Layout(
+            inbox=spec.name, columns=spec.table_columns(), captured=tuple(spec.captured), load=spec.load
+        )
+        folders = Folders(locate(root, spec.folder, spec.remote))
+        self._site = Site(spec, root, zone, ledger, store, clock, folders, layout)
+
+    def intake(
+        self,
+        *,
+        force: str | None = None,
+        most: int | None = None,
+        wait: bool = False,
+        progress: Callable[[int, int, str], None] | None = None,
+    ) -> list[FileOutcome]:
+        """One pass, which never sleeps.
+
+        `force` names a file to load even if it is a duplicate or an old version. `most` caps the files taken,
+        but never parts versions that arrived together. `wait` waits for another pass to end. `progress` is
+        told (done, total, name), from any thread.
+        """
+        site = self._site
+        with self._folder_errors():
+            self._make_folders()
+            arrivals = look(site)
+            if force is None and all(arrival.waiting for arrival in arrivals) and not self._has_loose_ends():
+                return [waiting(site, arrival) for arrival in arrivals]
+            with self._lock(wait=wait or force is not None) as taken:
+                if not taken:
+                    return [waiting(site, arrival) for arrival in arrivals]
+                from daygate.inbox.intake import Pass
+
+                return Pass(site, progress).run(force and self._bring_back(force), most)
+
+    def holds(self, file: str) -> bool:
+        """Whether `intake(force=file)` has a file to go on."""
+        name = PureWindowsPath(file).name
+        with self._folder_errors():
+            return bool(name and ((self._site.folders.inbox / name).facts() or self._held_back(name)))
+
+    def undo(self, delivery_id: int, *, who: str) -> Delivery:
+        """Take a loaded file's rows back out. Whatever they replaced returns, and the file stays in done/."""
+        site = self._site
+        with self._lock(wait=True):
+            self._undoable(delivery_id)
+            # A database that is down stops this before anything has changed.
+            mirror.catch_up(site)
+            undone = structs.replace(self._undoable(delivery_id), undone_at=site.clock.now(), undone_by=who)
+            with site.ledger.write() as tx:
+                deliveries.amend(tx, undone.id, undone_at=undone.undone_at, undone_by=who)
+                restore_superseded(tx, undone)
+            try:
+                mirror.catch_up(site)
+            except Fault as error:
+                raise Fault(
+                    f"Delivery {delivery_id} is undone, but the database follows only at the next intake. {error}"
+                ) from error
+        return undone
+
+    def pending(self) -> list[Pending]:
+        """The files in inbox/ and processing/, in order of arrival."""
+        with self._folder_errors():
+            arrivals = look(self._site)
+        return [Pending(a.name, a.claim.first_seen, a.fields, reason_for(a), a.ready_at) for a in arrivals]
+
+    def unresolved(self) -> list[Delivery]:
+        """The rejected files that nobody has removed, and that no later file has made up for."""
+        with self._site.ledger.read() as tx:
+            rejections = deliveries.open_rejections(tx, self.spec.name)
+        with self._folder_errors():
+            return [
+                d for d in rejections if not d.kept_as or (self._site.folders.rejected / d.kept_as).facts()
+            ]
+
+    def in_effect(self) -> list[Delivery]:
+        """Loaded, not undone and not wholly superseded, oldest first."""
+        with self._site.ledger.read() as tx:
+            return deliveries.in_effect(tx, self.spec.name)
+
+    def table_sql(self, deliveries: Sequence[int] | None = None) -> str:
+        """A DuckDB SELECT for the table as it is now, or as it was when these deliveries were in effect."""
+        from daygate.inbox.view import table_sql
+
+        return table_sql(self._site, deliveries)
+
+    def check(self) -> list[str]:
+        """Everything that would stop an intake. Changes nothing."""
+        site, faults = self._site, []
+        for probe in (self._probe_folders, self._probe_database):
+            try:
+                probe()
+            except Fault as error:
+                faults.append(str(error))
+        if self.spec.checks:
+            from daygate.inbox.file_checks import sql_faults
+
+            faults += sql_faults(site)
+        with site.ledger.read() as tx:
+            return faults + changes.change_faults(site.layout, layouts.in_effect(tx, site.name))
+
+    def _lock(self, *, wait: bool) -> AbstractContextManager[bool]:
+        return self._site.ledger.lock(f"inbox:{self.spec.name}", wait=wait)
+
+    @contextmanager
+    def _folder_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise Fault(f"The drop folder {self.spec.folder} cannot be used. {explain(error)}") from error
+
+    def _is_missing(self) -> bool:
+        """Whether the folders are still to be made. Once they have been used, they must not vanish."""
+        site = self._site
+        if site.folders.inbox.facts():
+            return False
+        if site.folders.top.path and not site.folders.top.path.is_relative_to(site.root):
+            with site.ledger.read() as tx:
+                used = deliveries.latest(tx, site.name, 1)
+            # Made again, they would hide a share that is not mounted behind an inbox that is always empty.
+            if used and not site.folders.top.facts():
+                raise Fault(f"The drop folder {self.spec.folder} has gone. Connect it, or create it again.")
+        return True
+
+    def _make_folders(self) -> None:
+        if self._is_missing():
+            self._site.folders.create()
+
+    def _has_loose_ends(self) -> bool:
+        with self._site.ledger.read() as tx:
+            if claims.of(tx, self.spec.name):
+                return True
+        return mirror.is_behind(self._site)
+
+    def _held_back(self, name: str) -> Delivery | None:
+        folders = self._site.folders
+        with self._site.ledger.read() as tx:
+            found = deliveries.held_back(tx, self.spec.name, name)
+        kept = (d for d in reversed(found) if d.kept_as and (folders.keeping(d) / d.kept_as).facts())
+        return next(kept, None)
+
+    def _bring_back(self, file: str) -> str:
+        """Move the file that is to be forced into inbox/, and return its name there."""
+        name, folders = PureWindowsPath(file).name, self._site.folders
+        if not self.holds(file):
+            raise UsageError(f'Inbox "{self.spec.name}" has no waiting, duplicate or rejected file "{name}".')
+        if (folders.inbox / name).facts() is None and (held := self._held_back(name)):
+            kept = folders.keeping(held) / (held.kept_as or name)
+            kept.move_to(folders.inbox / kept.name)
+            return kept.name
+        return name
+
+    def _undoable(self, delivery_id: int) -> Delivery:
+        with self._site.ledger.read() as tx:
+            delivery = deliveries.get(tx, delivery_id)
+        if delivery is None or delivery.inbox != self.spec.name:
+            raise UsageError(f'Inbox "{self.spec.name}" has no delivery {delivery_id}.')
+        if delivery.outcome is not Outcome.LOADED:
+            raise UsageError(f"Delivery {delivery_id}, {delivery.file}, was never loaded: nothing to undo.")
+        if delivery.undone_at:
+            raise UsageError(f"Delivery {delivery_id}, {delivery.file}, is already undone.")
+        return delivery
+
+    def _probe_folders(self) -> None:
+        folders = self._site.folders
+        with self._folder_errors():
+            if not self._is_missing():
+                folders.inbox.children()
+            for folder in (folders.inbox, folders.processing, folders.done, folders.rejected):
+                if folder.path:
+                    nearest = next((p for p in (folder.path, *folder.path.parents) if p.exists()), None)
+                    if not (nearest and nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+                        raise Fault(
+                            f"The drop folder {self.spec.folder} cannot be written to, at {folder.path}."
+                        )
+
+    def _probe_database(self) -> None:
+        from daygate.config.queries import backend_of
+        from daygate.connectors.database_sqlite import sqlite_path
+
+        url = self.spec.database
+        if not url:
+            return
+        if backend_of(url) == "sqlite":
+            path = sqlite_path(url, self._site.root)
+            if path.parent.is_dir() and not path.exists():
+                return  # The first intake creates it.
+        from daygate.inbox.warehouse import probe
+
+        probe(self._site)

@@ -1,0 +1,181 @@
+"""Reads, checks and stores one file. Several run at once, and none of them changes the ledger."""
+
+from collections.abc import Iterable, Mapping
+from datetime import date, datetime
+from pathlib import Path
+from shutil import copyfile
+from typing import Any
+
+import pyarrow as pa
+from msgspec import Struct, structs
+
+from daygate import wording
+from daygate.config.inputs import ColumnType, Kind
+from daygate.config.loads import Mode
+from daygate.config.values import Size
+from daygate.errors import Fault, Refused, explain
+from daygate.inbox.arrivals import Arrival
+from daygate.inbox.folders import digest
+from daygate.inbox.site import Site, folded
+from daygate.ledger import deliveries
+from daygate.ledger.deliveries import Delivery, Outcome
+from daygate.ledger.layouts import Layout
+from daygate.reading import Broken, arrow_type, fingerprint, read_table
+
+_FIELD_VALUES: dict[Kind, Any] = {
+    Kind.TEXT: str,
+    Kind.INTEGER: int,
+    Kind.DATE: date.fromisoformat,
+    Kind.DATETIME: datetime.fromisoformat,
+}
+
+
+class Draft(Struct):
+    """A file on its way to a decision. `delivery` says what would be recorded as things stand."""
+
+    arrival: Arrival
+    delivery: Delivery
+    row_hashes: tuple[str, ...] = ()  # What an earlier delivery of the same rows would have recorded.
+    fault: bool = False
+
+    def change(self, **values: Any) -> None:
+        self.delivery = structs.replace(self.delivery, **values)
+
+    def hold(self, outcome: Outcome, reason: str, *, fault: bool = False) -> None:
+        self.change(outcome=outcome, reason=reason, rows=None)
+        self.fault = fault
+
+
+def draft(site: Site, arrival: Arrival, scratch: Path, earlier_layouts: Iterable[Layout]) -> Draft:
+    """`scratch` is a folder of this thread's own. Faults of the store and of checks' SQL are raised."""
+    claim, fields = arrival.claim, arrival.fields or {}
+    result = Draft(
+        arrival,
+        Delivery(
+            inbox=site.name,
+            file=arrival.file,
+            outcome=Outcome.LOADED,
+            fields=fields,
+            first_seen=claim.first_seen,
+            arrived_at=claim.arrived_at,
+            decided_at=claim.arrived_at,
+            size=arrival.facts.size,
+            rank=claim.rank,
+            identity=folded(fields) if fields else arrival.file.casefold(),
+            slot=arrival.slot,
+        ),
+    )
+    # A rename does not stop a writer, so only a copy is sure to be hashed and parsed as the same bytes.
+    copy = scratch / f"file{Path(arrival.file).suffix[:10]}"
+    try:
+        if _copy(site, result, copy) and not _is_known(site, result):
+            _read(site, result, copy, earlier_layouts)
+    except Refused as error:
+        result.hold(Outcome.REJECTED, str(error))
+    finally:
+        copy.unlink(missing_ok=True)
+    return result
+
+
+def rows_hash(table: pa.Table, columns: Mapping[str, ColumnType]) -> str:
+    """Of those of the columns that the table has, whatever order and case they are declared in."""
+    types = {name.casefold(): arrow_type(kind) for name, kind in columns.items()}
+    found = {name.casefold(): table[name] for name in table.column_names if name.casefold() in types}
+    return fingerprint(pa.table({name: found[name].cast(types[name]) for name in sorted(found)}))
+
+
+def same_fields(one: Delivery, other: Delivery) -> bool:
+    """A field that only one of them has, since the pattern has changed, tells nothing."""
+    return all(other.fields.get(k, value).casefold() == value.casefold() for k, value in one.fields.items())
+
+
+def _copy(site: Site, result: Draft, copy: Path) -> bool:
+    arrival, limit = result.arrival, site.spec.max_size
+    if arrival.facts.size > limit:
+        raise Refused(
+            f"{arrival.file} is {Size(arrival.facts.size)}, and the limit is {limit}. "
+            "Split it, or raise `max_size`."
+        )
+    try:
+        with arrival.place.local_copy() as path:
+            copyfile(path, copy)
+    except OSError as error:
+        gone = isinstance(error, FileNotFoundError)
+        reason = f"{arrival.file} could not be copied for reading. {explain(error)}"
+        result.hold(Outcome.WAITING, reason, fault=not gone)
+        return False
+    result.change(bytes_hash=digest(copy))
+    return True
+
+
+def _is_known(site: Site, result: Draft) -> bool:
+    """Whether these very bytes have been loaded, which spares reading them."""
+    new, arrival = result.delivery, result.arrival
+    if arrival.fields is None:
+        raise Refused(
+            f'The name {arrival.file} does not fit the pattern "{site.spec.pattern}". Rename the file.'
+        )
+    if arrival.forced:
+        return False
+    with site.ledger.read() as tx:
+        earlier = [
+            d for d in deliveries.with_bytes(tx, site.name, new.bytes_hash or "") if same_fields(d, new)
+        ]
+    if earlier and earlier[-1].outcome is Outcome.REJECTED and earlier[-1].rank is not None:
+        result.change(rank=earlier[-1].rank)  # Being tried again does not make it a newer version.
+    for twin in reversed(earlier):
+        if twin.outcome is Outcome.LOADED and not twin.undone_at:
+            result.change(rows_hash=twin.rows_hash)
+            result.row_hashes = (twin.rows_hash or "",)
+            return True
+    return False
+
+
+def _read(site: Site, result: Draft, copy: Path, earlier_layouts: Iterable[Layout]) -> None:
+    spec, arrival = site.spec, result.arrival
+    keys = [key for key in spec.load.keys if key in spec.columns]
+    required = tuple(name for name in dict.fromkeys([*spec.required, *keys]) if name in spec.columns)
+    try:
+        reading = read_table(
+            copy,
+            structs.replace(spec, required=required),
+            name=arrival.file,
+            zone=site.zone,
+            unique=tuple(keys) if spec.load.mode is Mode.UPSERT else (),
+        )
+    except Broken as error:
+        if arrival.claimed or site.clock.now() >= arrival.claim.arrived_at + spec.broken_for:
+            raise
+        patience = wording.duration(spec.broken_for)
+        return result.hold(Outcome.WAITING, f"{error} It is rejected if it stays like this for {patience}.")
+    except Refused:
+        raise
+    except Exception as error:
+        return result.hold(Outcome.WAITING, f"{arrival.file} could not be read. {explain(error)}", fault=True)
+    table = reading.table
+    result.row_hashes = (rows_hash(table, spec.columns), *_hashes_as_of(site, table, earlier_layouts))
+    constants = {
+        name: pa.scalar(_FIELD_VALUES[kind.kind](result.delivery.fields[name]), arrow_type(kind))
+        for name, kind in spec.captured.items()
+    }
+    for name, value in (constants | {"_file": pa.scalar(arrival.file)}).items():
+        table = table.append_column(name, pa.repeat(value, table.num_rows))
+    table = table.append_column("_row", reading.row_numbers.cast(pa.int64()))
+    if spec.checks:
+        from daygate.inbox.file_checks import run_checks
+
+        run_checks(site, table, arrival.file)
+    try:
+        key = site.store.write(site.store_group, [table])
+    except OSError as error:
+        raise Fault(f"The rows of {arrival.file} could not be stored. {explain(error)}") from error
+    return result.change(rows=table.num_rows, rows_hash=result.row_hashes[0], store_key=key)
+
+
+def _hashes_as_of(site: Site, table: pa.Table, earlier_layouts: Iterable[Layout]) -> list[str]:
+    """Appending must not double rows that were first loaded before a column was declared."""
+    if site.spec.load.mode is not Mode.APPEND:
+        return []
+    subsets = {frozenset(map(str.casefold, layout.columns)) for layout in earlier_layouts}
+    shared = ({n: kind for n, kind in site.spec.columns.items() if n.casefold() in had} for had in subsets)
+    return [rows_hash(table, columns) for columns in shared if 0 < len(columns) < len(site.spec.columns)]

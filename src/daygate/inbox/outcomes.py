@@ -1,0 +1,42 @@
+"""What an inbox tells its callers about files."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from daygate.inbox.arrivals import Arrival
+from daygate.inbox.site import Site
+from daygate.ledger.deliveries import Outcome
+
+
+class FileOutcome(Struct, frozen=True):
+    """What one pass did with one file."""
+
+    inbox: str
+    file: str
+    outcome: Outcome
+    rows: int | None = None
+    reason: str | None = None
+    delivery: int | None = None
+    fault: bool = False  # Something on our side, not in the file, kept it waiting.
+
+
+class Pending(Struct, frozen=True):
+    """A file in inbox/ or processing/."""
+
+    name: str
+    first_seen: datetime
+    fields: dict[str, str] | None  # None if its name does not fit the pattern.
+    reason: str
+    ready_at: datetime | None  # When it will have settled, if that is known and still to come.
+
+
+def reason_for(arrival: Arrival) -> str:
+    return arrival.waiting or f"{arrival.name} has arrived, and is still to be taken in."
+
+
+def waiting(site: Site, arrival: Arrival, fault: str | None = None) -> FileOutcome:
+    """`fault` is what went wrong on our side, which matters only to a file that was ready."""
+    if fault and not arrival.waiting:
+        return FileOutcome(site.name, arrival.file, Outcome.WAITING, reason=fault, fault=True)
+    return FileOutcome(site.name, arrival.file, Outcome.WAITING, reason=reason_for(arrival))

@@ -1,0 +1,160 @@
+"""Tells a new file from a duplicate, an old version, and a version whose turn cannot be told."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from daygate.config.loads import Mode
+from daygate.inbox.arrivals import SAME_MOMENT
+from daygate.inbox.drafts import Draft, rows_hash, same_fields
+from daygate.inbox.site import Site
+from daygate.inbox.stored import conformed
+from daygate.ledger import deliveries
+from daygate.ledger.deliveries import Delivery, Outcome
+
+
+class Judge:
+    """Decides a batch of drafts, in order, against the ledger and against each other."""
+
+    def __init__(self, site: Site) -> None:
+        self._site = site
+        self._row_keys = list(site.layout.row_keys)
+        self._has_versions = site.spec.load.mode is not Mode.APPEND
+        self._accepted: list[Delivery] = []  # In this batch, so not yet in the ledger.
+        self._keys: dict[str | None, pa.Table] = {}
+
+    def decide(self, drafts: Sequence[Draft]) -> None:
+        for draft in drafts:
+            self._hold_if_old(draft)
+        if self._has_versions:
+            self._reject_ties([draft for draft in drafts if _is_open(draft)])
+        for draft in drafts:
+            self._hold_if_repeated(draft)
+            if draft.delivery.outcome is Outcome.LOADED:
+                self._accepted.append(draft.delivery)
+
+    def _hold_if_old(self, draft: Draft) -> None:
+        """Against what the ledger has."""
+        if not _is_open(draft):
+            return
+        new, site = draft.delivery, self._site
+        with site.ledger.read() as tx:
+            alike = [d for key in draft.row_hashes for d in deliveries.with_rows(tx, site.name, key)]
+            twins = [
+                d for d in alike if d.outcome is Outcome.LOADED and not d.undone_at and same_fields(d, new)
+            ]
+            twin = max(twins, key=lambda d: d.id, default=None)
+            if not self._has_versions:
+                later = deliveries.get_all(tx, [twin.superseded_by] if twin and twin.superseded_by else [])
+            elif twin:
+                later = deliveries.loaded_after(tx, site.name, twin.slot, twin.id)
+            else:
+                # One that was seen to change may have set out before a file that has since overtaken it.
+                began = new.first_seen if new.arrived_at > new.first_seen else None
+                later = deliveries.arrived_after(tx, site.name, new.slot, new.rank or 0, began)
+        if twin:
+            self._hold_twin(draft, twin, later)
+        elif newer := self._last_to_differ(new, later):
+            self._reject(draft, f"{new.file} arrived before {newer.file}, which has already been loaded")
+
+    def _hold_if_repeated(self, draft: Draft) -> None:
+        """Against the earlier files of this batch."""
+        if _is_open(draft):
+            for position, twin in enumerate(self._accepted):
+                if twin.rows_hash == draft.delivery.rows_hash and same_fields(twin, draft.delivery):
+                    rivals = [d for d in self._accepted[position + 1 :] if d.slot == twin.slot]
+                    return self._hold_twin(draft, twin, rivals if self._has_versions else [])
+        return None
+
+    def _hold_twin(self, draft: Draft, twin: Delivery, later: Sequence[Delivery]) -> None:
+        name = draft.delivery.file
+        if newer := self._last_to_differ(twin, later):
+            first = "" if name == twin.file else f" (first sent as {twin.file})"
+            self._reject(draft, f"{name}{first} is an earlier version, since corrected by {newer.file}")
+        else:
+            draft.hold(
+                Outcome.DUPLICATE, f"{name} has the same rows as {twin.file}, which is already loaded."
+            )
+
+    def _reject(self, draft: Draft, sentence: str) -> None:
+        draft.hold(
+            Outcome.REJECTED,
+            f"{sentence}. If it was sent by mistake, remove it from the rejected folder. "
+            f'If it is the right one, run: daygate intake {self._site.name} --force "{draft.delivery.file}"',
+        )
+
+    def _reject_ties(self, drafts: Sequence[Draft]) -> None:
+        slots = defaultdict(list)
+        for draft in drafts:
+            slots[draft.delivery.slot].append(draft)
+        for rivals in slots.values():
+            pairs = [(draft, _tied_with(draft, rivals)) for draft in self._contested(rivals)]
+            found = [(draft, self._last_to_differ(draft.delivery, tied)) for draft, tied in pairs]
+            for draft, other in found:
+                if other:
+                    draft.change(rank=None)
+                    draft.hold(
+                        Outcome.REJECTED,
+                        f"{draft.delivery.file} and {other.file} are versions of the same rows and arrived "
+                        "together, so which is the later cannot be told, and neither was loaded. Move the "
+                        "right one back to the inbox or, if both are needed, one after the other.",
+                    )
+
+    def _contested(self, rivals: Sequence[Draft]) -> Sequence[Draft]:
+        """Those that arrived with another, and share a key with any."""
+        tied = [draft for draft in rivals if _tied_with(draft, rivals)]
+        if not tied or not self._row_keys:
+            return tied
+        keys = self._numbered_keys([draft.delivery for draft in tied])
+        spans = keys.group_by(self._row_keys).aggregate([("_file", "min"), ("_file", "max")])
+        shared = spans.filter(pc.not_equal(spans["_file_min"], spans["_file_max"]))
+        return [tied[number] for number in self._having(keys, shared)] if len(shared) else []
+
+    def _last_to_differ(self, one: Delivery, others: Sequence[Delivery]) -> Delivery | None:
+        """The last of the others, all in its slot, that says something else about the same rows."""
+        return next((other for other in self._overlapping(one, others) if self._differ(one, other)), None)
+
+    def _overlapping(self, one: Delivery, others: Sequence[Delivery]) -> Iterator[Delivery]:
+        if not others or not self._row_keys:
+            return reversed(others)
+        numbers = self._having(self._numbered_keys(others), self._keys_of(one))
+        return (others[number] for number in reversed(numbers))
+
+    def _differ(self, one: Delivery, other: Delivery) -> bool:
+        if one.rows_hash == other.rows_hash and same_fields(one, other):
+            return False
+        if not self._row_keys:
+            return True
+        columns = self._site.layout.columns
+        shared = (
+            self._rows(mine, list(columns)).join(self._keys_of(theirs), self._row_keys, join_type="left semi")
+            for mine, theirs in ((one, other), (other, one))
+        )
+        return len({rows_hash(rows, columns) for rows in shared}) > 1
+
+    def _having(self, numbered: pa.Table, keys: pa.Table) -> list[int]:
+        found = numbered.join(keys.select(self._row_keys), self._row_keys, join_type="left semi")
+        return sorted(pc.unique(found["_file"]).to_pylist())
+
+    def _numbered_keys(self, files: Sequence[Delivery]) -> pa.Table:
+        tables = enumerate(map(self._keys_of, files))
+        return pa.concat_tables(keys.append_column("_file", pa.repeat(n, len(keys))) for n, keys in tables)
+
+    def _keys_of(self, delivery: Delivery) -> pa.Table:
+        if delivery.store_key not in self._keys:
+            self._keys[delivery.store_key] = self._rows(delivery, self._row_keys)
+        return self._keys[delivery.store_key]
+
+    def _rows(self, delivery: Delivery, names: Sequence[str]) -> pa.Table:
+        return conformed(self._site, delivery, names)
+
+
+def _is_open(draft: Draft) -> bool:
+    return draft.delivery.outcome is Outcome.LOADED and not draft.arrival.forced
+
+
+def _tied_with(draft: Draft, rivals: Sequence[Draft]) -> list[Delivery]:
+    rank = draft.delivery.rank or 0
+    return [r.delivery for r in rivals if r is not draft and abs((r.delivery.rank or 0) - rank) < SAME_MOMENT]
