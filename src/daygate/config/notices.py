@@ -42,4 +42,6 @@ def _exposes_password(url: str) -> bool:
     options = dict(parse_qsl(query))
     mode = options.get("mode", "insecure" if scheme == "mailto" else "starttls")
     login = address.partition("/")[0].rpartition("@")[0]
-    return mode == "insecure" and (":" in login or "pass" in options or "password" in options)
+    # With ?user=, Apprise takes what stands before the @ as the password.
+    has_password = ":" in login or options.keys() & {"pass", "password"} or (login and "user" in options)
+    return mode == "insecure" and bool(has_password)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from daygate.config.notices import PASSWORD_IN_CLEAR, NotifyConfig, Topic
 from daygate.errors import Fault, explain
@@ -64,8 +65,9 @@ def send(
     body: str,
     attachment: Attachment | None = None,
     skip: Collection[str] = (),
+    only: Collection[str] | None = None,
 ) -> Outcome:
-    """Try once, leaving out the recipients whose digests are in `skip`."""
+    """Try once. `skip` (who has it) and `only` (who may have it yet) hold recipients' digests."""
     import logging
 
     import apprise
@@ -73,10 +75,10 @@ def send(
 
     try:
         service = _service(channel)
-        reached = _track_recipients(service, skip)
+        reached, held = _track_recipients(service, skip, only)
         attach = None
         if attachment and service.attachment_support:
-            attach = AttachFile(str(attachment.path), name=attachment.name)
+            attach = AttachFile(str(attachment.path), name=attachment.name)  # type: ignore[no-untyped-call]
         # Without "text", a customer called <!channel> or <img ...> would be live in Slack or in mail.
         with apprise.Apprise(service).notify(
             body or subject,
@@ -86,18 +88,26 @@ def send(
             attach=attach,
             log_level=logging.DEBUG,
         ) as result:
-            if result:
-                return Outcome()
-            return _failure(list(result.logs()), reached)
+            if not result:
+                outcome = _failure(list(result.logs()), reached)
+                # A recipient who was held back has not been refused.
+                return replace(outcome, codes=frozenset()) if held else outcome
+        return Outcome("It waits behind an earlier notice." if held else "", frozenset(reached))
     except Exception as error:  # No channel's trouble may stop a pass.
         return Outcome(explain(error))
 
 
 def _service(channel: NotifyConfig) -> Any:
+    import logging
+
     import apprise
     from apprise.plugins.email import NotifyEmail
 
     hide(channel.url)
+    # Apprise gives a server's reason only at this level, where it also logs tokens: no other handler may listen.
+    log = logging.getLogger("apprise")
+    log.setLevel(logging.DEBUG)
+    log.propagate = False
     # No icons: they would make each reader's chat client fetch from a host that nobody configured.
     asset = apprise.AppriseAsset(
         app_id="daygate",
@@ -111,8 +121,8 @@ def _service(channel: NotifyConfig) -> Any:
     where = f"notify.{channel.name}.url"
     if not services.add(channel.url.strip()):
         raise Fault(
-            f"{where}: Apprise cannot use this URL. Check its scheme and its parts; mail needs a sender, "
-            "as in ?from=reports@example.com. Write / ? # and % in a password as %2F %3F %23 and %25."
+            f"{where}: Apprise cannot use this URL. A plain webhook starts with jsons://, and mail needs a "
+            "sender, as in ?from=reports@example.com. Write / ? # and % in a password as %2F %3F %23 and %25."
         )
     if len(services) > 1:
         raise Fault(f"{where}: Give one URL here, and each of the others a [notify.*] of its own.")
@@ -132,25 +142,35 @@ def _prepare_mail(mail: Any, where: str) -> None:
     mail.cc, mail.bcc = set(), set()
 
 
-def _track_recipients(service: Any, skip: Collection[str]) -> set[str]:
-    """Apprise remembers who has a message only within one call. We must remember between processes."""
+def _track_recipients(
+    service: Any, skip: Collection[str], only: Collection[str] | None
+) -> tuple[set[str], ...]:
+    """Returns the sets that will hold who was reached and who was held back.
+
+    Apprise remembers who has a message only within one call, so its two hooks for that are replaced.
+    """
     from hashlib import sha256
 
     reached: set[str] = set()
+    held: set[str] = set()
 
-    def digest(recipient: object) -> str:
-        return sha256(str(recipient).encode()).hexdigest()[:16]
+    def digest(key: object, per_message: bool) -> str | None:
+        # Other keys stand for steps, such as an upload, and not for recipients.
+        is_recipient = isinstance(key, str | int) and not per_message
+        return sha256(str(key).encode()).hexdigest()[:16] if is_recipient else None
 
     def is_delivered(key: object, per_message: bool = False) -> bool:
-        return digest(key) in skip
+        recipient = digest(key, per_message)
+        if recipient and recipient not in skip and only is not None and recipient not in only:
+            held.add(recipient)
+        return recipient in skip or recipient in held
 
     def mark_delivered(key: object, per_message: bool = False) -> None:
-        # Other keys stand for steps, such as an upload, and not for recipients.
-        if isinstance(key, str | int) and not per_message:
-            reached.add(digest(key))
+        if recipient := digest(key, per_message):
+            reached.add(recipient)
 
     service.is_delivered, service.mark_delivered = is_delivered, mark_delivered
-    return reached
+    return reached, held
 
 
 def _failure(log: list[Any], reached: set[str]) -> Outcome:

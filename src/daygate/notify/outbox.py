@@ -109,6 +109,8 @@ class _Courier:
         self._store = store
         self._channel = channel
         self._clock = clock
+        # Once a notice has missed some recipients, later ones go only to the others, to keep the order.
+        self._up_to_date: tuple[str, ...] | None = None
 
     def deliver(self) -> list[str]:
         problems: list[str] = []
@@ -126,6 +128,8 @@ class _Courier:
                     problems.append(_problem(notice))
                 if _is_stuck(notice):
                     break
+                if notice.next_try:
+                    self._up_to_date = notice.reached
         return problems
 
     def _queue(self) -> list[Notice]:
@@ -133,7 +137,7 @@ class _Courier:
             return [notice for notice in notices.unsent(tx) if notice.channel == self._channel.name]
 
     def _get_past(self, stuck: Notice, newest: Notice) -> Notice:
-        """Give up a notice only on proof that the channel works and refuses this one, as a spam filter may."""
+        """Give a notice up only on proof that a working channel refuses it, as a spam filter may."""
         if _is_stuck(self._attempt(newest)):
             return stuck
         stuck = self._attempt(stuck)
@@ -154,7 +158,9 @@ class _Courier:
 
     def _send(self, notice: Notice) -> Outcome:
         """With the attachment if that can be done; the words matter more."""
-        send_body = partial(send, self._channel, notice.topic, notice.subject, skip=notice.reached)
+        send_body = partial(
+            send, self._channel, notice.topic, notice.subject, skip=notice.reached, only=self._up_to_date
+        )
         if notice.attachment is None:
             return send_body(notice.body)
         path = self._store.path(notice.attachment)
@@ -166,7 +172,8 @@ class _Courier:
         else:
             outcome = send_body(notice.body, Attachment(path, name))
             # One failure is more often an outage than the file.
-            if not outcome.error or outcome.reached or not (outcome.is_too_large or notice.attempts >= 2):
+            is_suspect = outcome.is_too_large or (notice.attempts >= 2 and not notice.reached)
+            if not outcome.error or outcome.reached or not is_suspect:
                 return outcome
             reason = "the service would not take it"
         return send_body(f"{notice.body}\n\n{name} is not attached, because {reason}.")
