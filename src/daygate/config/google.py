@@ -1,7 +1,7 @@
 """A Google Sheet, as a source and as a destination."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 from daygate.calendar import names_a_date
@@ -20,6 +20,7 @@ Timeout = Annotated[Duration, Key("How long Google may stay silent.")]
 _API_URL = "https://sheets.googleapis.com"
 # Google works on a request for up to three minutes. Until then, one that we gave up on may still land.
 _TIMEOUT = Duration(seconds=200)
+_TITLE_RULE = "Google Sheets takes 1 to 100 characters on one line, with no space at either end."
 
 
 def spreadsheet_id(text: str) -> str | None:
@@ -66,8 +67,27 @@ class GoogleSheetDestinationConfig(Section, frozen=True, kw_only=True):
 
     google_sheet: Spreadsheet
     credentials: Credentials
+    about: Annotated[
+        str, Key("The title of the About tab. Reports that share a spreadsheet each need their own.")
+    ] = "About"
     api_url: ApiUrl = _API_URL
     timeout: Timeout = _TIMEOUT
 
     def faults(self) -> Iterator[tuple[str, str]]:
-        return _faults(self.google_sheet, self.api_url)
+        yield from _faults(self.google_sheet, self.api_url)
+        if not _is_title(self.about):
+            yield "about", _TITLE_RULE
+
+    def tab_faults(self, titles: Sequence[str]) -> Iterator[str]:
+        """A sentence for each reason why it cannot take a report with these tabs."""
+        taken = {self.about.casefold(): "daygate adds a tab of that name"}
+        for title in titles:
+            if title.casefold() in taken:
+                yield f'Rename the tab "{title}": {taken[title.casefold()]}.'
+            elif not _is_title(title):
+                yield f'Rename the tab "{title}". {_TITLE_RULE}'
+            taken.setdefault(title.casefold(), f'Google Sheets cannot tell it from "{title}"')
+
+
+def _is_title(title: str) -> bool:
+    return title == title.strip() and title.isprintable() and 0 < len(title.encode("utf-16-le")) <= 200

@@ -152,6 +152,7 @@ class PresetSourceConfig(ApiSourceConfig, frozen=True, kw_only=True):
     kind = "preset"
 
     preset: Annotated[PresetName, Key("The service.")]
+    decimal: Annotated[Literal[",", "."] | None, Key("The decimal mark in numbers that come as text.")] = "."
     object: Annotated[str | None, Key('Zoho and HubSpot: what to list, such as "invoices" or "Deals".')] = (
         None
     )
@@ -200,7 +201,6 @@ class PresetSourceConfig(ApiSourceConfig, frozen=True, kw_only=True):
         keys = {key: words[key] for key in ApiSourceConfig.__struct_fields__ if key != "token"}
         keys["params"] = {name: text.format(**words) for name, text in preset.params.items()} | self.params
         keys["records"] = self.records or preset.records.format(**words)
-        keys["decimal"] = self.decimal or "."
         if preset.fields_under:
             keys["paths"] = {name: f"{preset.fields_under}.{name}" for name in self.fields} | self.paths
         if self.token:

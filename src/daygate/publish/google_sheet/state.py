@@ -1,0 +1,78 @@
+"""What a spreadsheet holds now: its tabs, and the marker that the last publication left."""
+
+import zlib
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from daygate.connectors.google_sheets import Message, Request, Spreadsheet, TabProperties
+
+_FIELDS = (
+    "sheets(properties(sheetId,title,hidden,sheetType,gridProperties(rowCount,columnCount)),basicFilter),"
+    "developerMetadata(metadataKey,metadataValue)"
+)
+
+
+class Marker(Struct, frozen=True):
+    """Written in the same batch as the rows, so it tells whether a batch landed."""
+
+    edition: str = ""
+    report: str = ""
+    tabs: tuple[str, ...] = ()
+
+
+class LiveTab(Message, frozen=True):
+    properties: TabProperties = TabProperties()
+    basic_filter: dict[str, Any] | None = None
+
+
+class _Metadata(Message, frozen=True):
+    metadata_key: str = ""
+    metadata_value: str = ""
+
+
+class _Overview(Message, frozen=True):
+    sheets: tuple[LiveTab, ...]
+    developer_metadata: tuple[_Metadata, ...] = ()
+
+
+class State:
+    """As one report sees it. Reports that share a spreadsheet are told apart by their About tab's title."""
+
+    def __init__(self, spreadsheet: Spreadsheet, about: str) -> None:
+        overview = spreadsheet.get(_Overview, _FIELDS)
+        self.tabs = overview.sheets
+        self._key = f"daygate {zlib.crc32(about.casefold().encode()):08x}"
+        self.staging_prefix = f"{self._key} staging "
+        self.marker = Marker()
+        for item in overview.developer_metadata:
+            if item.metadata_key == self._key:
+                with suppress(msgspec.DecodeError):
+                    self.marker = msgspec.json.decode(item.metadata_value, type=Marker)
+
+    def tab(self, title: str) -> LiveTab | None:
+        return next((tab for tab in self.tabs if tab.properties.title.casefold() == title.casefold()), None)
+
+    def has_published(self, title: str) -> bool:
+        return title.casefold() in map(str.casefold, self.marker.tabs)
+
+    @property
+    def staging_ids(self) -> list[int]:
+        tabs = (tab.properties for tab in self.tabs)
+        return [tab.sheet_id for tab in tabs if tab.title.startswith(self.staging_prefix)]
+
+    def marking(self, marker: Marker) -> list[Request]:
+        metadata = {
+            "metadataKey": self._key,
+            "metadataValue": msgspec.json.encode(marker).decode(),
+            "location": {"spreadsheet": True},
+            "visibility": "DOCUMENT",
+        }
+        removal = [self.unmarking()] if self.marker.edition else []
+        return [*removal, {"createDeveloperMetadata": {"developerMetadata": metadata}}]
+
+    def unmarking(self, suffix: str = "") -> Request:
+        lookup = {"metadataKey": self._key + suffix}
+        return {"deleteDeveloperMetadata": {"dataFilter": {"developerMetadataLookup": lookup}}}
