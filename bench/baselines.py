@@ -61,8 +61,8 @@ def quiet_days_off(s: Setting, day: dt.date) -> float:
     return 1 if s.calendar.is_workday(day) else 0.2
 
 
-def so_far(s: Setting, day: dt.date, shape: Callable[[Setting, dt.date], float]) -> float:
-    return sum(shape(s, earlier) for earlier in Period(day.replace(day=1), day).days())
+def workdays_so_far(s: Setting, day: dt.date) -> float:
+    return len(s.calendar.workdays(Period(day.replace(day=1), day)))
 
 
 SHAPES: dict[str, Callable[[Setting, dt.date], float]] = {
@@ -72,13 +72,14 @@ SHAPES: dict[str, Callable[[Setting, dt.date], float]] = {
     "peak in the month's last 1-3 days": month_end,
     "peak in its last 1-3 workdays": last_workdays,
     "month to date": lambda s, day: day.day,
-    "month to date, by workdays": lambda s, day: so_far(s, day, lambda s, d: s.calendar.is_workday(d)),
+    "month to date, by workdays": workdays_so_far,
     "a lasting step": lambda s, day: s.step if day >= s.step_date else 1,
     "Poisson, 20 a day": lambda s, day: 1,
     "peak building over the last 4 days": lambda s, day: 1 + (s.peak - 1) * max(4 - days_left(day), 0) / 4,
     "peak in the first 1-3 days": lambda s, day: s.peak if day.day <= s.spell else 1,
     "peak on the 15th": lambda s, day: s.peak if day.day == 15 else 1,
-    "month to date, quiet weekends": lambda s, day: so_far(s, day, quiet_days_off),
+    "running total of Mondays at 3x": mondays,
+    "running total of quiet weekends": quiet_days_off,
     "quiet weekends and holidays": quiet_days_off,
     "growth, Mondays and month end": lambda s, day: growth(s, day) * mondays(s, day) * month_end(s, day),
 }
@@ -106,10 +107,13 @@ def choose(name: str, rng: random.Random) -> Setting:
 
 
 def series(name: str, s: Setting, rng: random.Random) -> Iterator[tuple[dt.date, int]]:
-    for day in Period(s.start, s.start + 364 * DAY).days():
+    total = 0
+    for day in Period(s.start.replace(day=1), s.start + 364 * DAY).days():
         mean = s.size * SHAPES[name](s, day)
         rows = poisson(rng, 20) if name.startswith("Poisson") else round(mean * rng.gauss(1, NOISE))
-        if rows and (day.weekday() < 5 or not s.weekdays_only):
+        if name.startswith("running total"):
+            rows = total = rows + total * (day.day > 1)
+        if rows and day >= s.start and (day.weekday() < 5 or not s.weekdays_only):
             yield day, rows
 
 

@@ -104,7 +104,7 @@ def _service(channel: NotifyConfig) -> Any:
     from apprise.plugins.email import NotifyEmail
 
     hide(channel.url)
-    # Apprise gives a server's reason only at this level, where it also logs tokens: no other handler may listen.
+    # A server's reason is logged only at this level, as are tokens: no other handler may listen.
     log = logging.getLogger("apprise")
     log.setLevel(logging.DEBUG)
     log.propagate = False

@@ -1,7 +1,7 @@
 """What the calendar says about a business date: the raw material of a pattern."""
 
 import datetime as dt
-from bisect import bisect_right
+from calendar import monthrange
 from collections.abc import Iterator
 from functools import cache
 from typing import Literal, NamedTuple
@@ -30,10 +30,6 @@ class Almanac:
         self.occasions = cache(self._occasions)
         self._workdays = cache(lambda first: calendar.workdays(Period.around(first, "month")))
 
-    def workday_number(self, day: dt.date) -> int:
-        """How many workdays the month has had, up to and including this day."""
-        return bisect_right(self._workdays(day.replace(day=1)), day)
-
     def days_of(self, date: dt.date) -> list[dt.date]:
         return list(Period.around(date, self.span).days())
 
@@ -53,16 +49,18 @@ class Almanac:
         if self.span == "week":
             found = (occasion for day in self.days_of(date) for occasion in self._landmarks(day))
             return frozenset(Occasion(f"a week with {name}", rarity) for name, rarity in found)
-        return frozenset([*self._landmarks(date), *self._details(date)])
+        stretches = (_stretches(*place) for place in self._places(date))
+        return frozenset([*self._landmarks(date), *self._details(date)]).union(*stretches)
 
     def _places(self, day: dt.date) -> Iterator[tuple[str, int, int]]:
         """The day's place from the month's start and from its end, in days and in workdays."""
-        yield "day", day.day, (Period.around(day, "month").end - day).days + 1
+        yield "day", day.day, _from_end(day)
         if self.is_workday(day):
-            number = self.workday_number(day)
-            yield "workday", number, len(self._workdays(day.replace(day=1))) - number + 1
+            workdays = self._workdays(day.replace(day=1))
+            yield "workday", workdays.index(day) + 1, len(workdays) - workdays.index(day)
 
     def _landmarks(self, day: dt.date) -> Iterator[Occasion]:
+        """The occasions that may mark a whole week too."""
         if self.is_closed(day):
             yield Occasion("a holiday")
         for unit, from_start, from_end in self._places(day):
@@ -78,13 +76,22 @@ class Almanac:
     def _details(self, day: dt.date) -> Iterator[Occasion]:
         if self.follows_holiday(day):
             yield Occasion("the day after a holiday")
-        for unit, from_start, from_end in self._places(day):
-            yield Occasion(f"{unit} {from_start} of the month", 1)
-            for end, place in (("first", from_start), ("last", from_end)):
-                for length in range(max(place, 2), _LONGEST_SPELL + 1):
-                    yield Occasion(f"the {end} {length} {unit}s of the month")
-            if 1 < from_end <= _LONGEST_SPELL:
-                yield Occasion(f"{unit} {from_end} from the end of the month", 2)
-            if unit == "day" and (from_start <= 7 or from_end <= 7):
-                end = "first" if from_start <= 7 else "last"
+        for end, place in (("first", day.day), ("last", _from_end(day))):
+            if place <= 7:
                 yield Occasion(f"the {end} {DAY_NAMES[day.weekday()]} of the month", 2)
+
+
+def _from_end(day: dt.date) -> int:
+    return monthrange(day.year, day.month)[1] - day.day + 1
+
+
+@cache
+def _stretches(unit: str, from_start: int, from_end: int) -> frozenset[Occasion]:
+    """The parts of the month that a day in this place belongs to."""
+    found = {Occasion(f"{unit} {from_start} of the month", 1)}
+    for end, place in (("first", from_start), ("last", from_end)):
+        lengths = range(max(place, 2), _LONGEST_SPELL + 1)
+        found.update(Occasion(f"the {end} {length} {unit}s of the month") for length in lengths)
+    if 1 < from_end <= _LONGEST_SPELL:
+        found.add(Occasion(f"{unit} {from_end} from the end of the month", 2))
+    return frozenset(found)

@@ -128,7 +128,7 @@ def _factors(pattern: Pattern, start: dt.date, end: dt.date) -> tuple[list[tuple
 def _dispersion(rows: Mapping[dt.date, int], pattern: Pattern, size: float) -> float:
     """How much of the variance of independent arrivals (Poisson) to allow counts of about this size.
 
-    All of it at first, and never more; less once they have shown themselves steadier, as a list of branches does.
+    All of it at first, and never more; less once they have proved steadier, as a list of branches does.
     """
     shares = [
         min(surprise**2 / (1 / before + 1 / after), 2)

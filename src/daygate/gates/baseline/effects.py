@@ -88,25 +88,43 @@ def _weekday_sizes(logs: Mapping[dt.date, float]) -> dict[int, float]:
 
 
 def month_to_date(rows: Mapping[dt.date, int], almanac: Almanac, *, head_starts: bool) -> Iterator[Effect]:
-    """A table that starts again each month and grows by the day, by the workday, or as it has been seen to."""
-    added: dict[int, list[int]] = {}
-    for before, day in pairwise(rows):
-        if before.month == day.month and not almanac.is_closed(day):
-            added.setdefault(day.weekday(), []).append(rows[day] - rows[before])
-    usual = {weekday: max(median(found), 0) for weekday, found in added.items()}
-    busiest = max(usual.values(), default=0) or 1
-
-    def as_seen(day: dt.date) -> float:
-        return 0 if almanac.is_closed(day) else usual.get(day.weekday(), 0) / busiest
+    """A table that starts again each month, and grows by the day, by the workday or as seen so far."""
 
     def effect(elapsed: Callable[[dt.date], float], head_start: float) -> Effect:
         return Effect(
             lambda day: math.log(max(elapsed(day) + head_start, 0.05)), lambda _: "for the month to date"
         )
 
-    for elapsed in (lambda day: day.day, almanac.workday_number, _running_total(as_seen)):
+    def with_days_off(share: float) -> Callable[[dt.date], float]:
+        return _running_total(lambda day: 1 if almanac.is_workday(day) else share)
+
+    def as_seen(shares: Mapping[int, float]) -> Callable[[dt.date], float]:
+        return _running_total(lambda day: 0 if almanac.is_closed(day) else shares.get(day.weekday(), 0))
+
+    for elapsed in (with_days_off(1), with_days_off(0)):
         for head_start in _HEAD_STARTS if head_starts else (0,):
             yield effect(elapsed, head_start)
+    for elapsed in (*map(with_days_off, (0.2, 0.4, 0.7)), *map(as_seen, _daily_shares(rows, almanac))):
+        yield effect(elapsed, 0)
+
+
+def _daily_shares(rows: Mapping[dt.date, int], almanac: Almanac) -> Iterator[dict[int, float]]:
+    """What each weekday adds to a running total, with 1 for a usual day."""
+    added: dict[int, list[int]] = {}
+    for before, day in pairwise(rows):
+        if before.month == day.month and not almanac.is_closed(day):
+            added.setdefault(day.weekday(), []).append(rows[day] - rows[before])
+    usual = median(map(median, added.values())) if added else 0
+    if usual <= 0:
+        return
+    seen = {weekday: max(median(found) / usual, 0) for weekday, found in added.items()}
+    yield seen
+    # Where weekends are not reported, Monday's rise may be two usual days' and its own.
+    shared = {weekday: seen.get(weekday, 1) for weekday in range(7)}
+    for unseen in shared.keys() - seen.keys():
+        following = next(later % 7 for later in range(unseen, unseen + 7) if later % 7 in seen)
+        shared[following] = max(shared[following] - 1, 0)
+    yield shared
 
 
 def _running_total(share: Callable[[dt.date], float]) -> Callable[[dt.date], float]:

@@ -8,7 +8,7 @@ added one at a time, best first, for as long as one explains clearly more than n
 import datetime as dt
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from statistics import median
 from typing import NamedTuple
 
@@ -43,14 +43,21 @@ def learn(rows: Mapping[dt.date, int], almanac: Almanac) -> Pattern:
     """`rows` is oldest first, and holds no zero."""
     if len(rows) < 3:
         return Pattern([], _surprises(rows, []))
+    search = _Search(rows, almanac)
     if almanac.span != "day":
-        found = _Search(rows, almanac).run([])
-    else:
-        search = _Search(rows, almanac)
-        found = search.run([[_weekly(rows, [], almanac)]])
-        if len(found) > 1:
-            # The weekdays were measured through the monthly pattern, and are clearer without it.
-            found = search.run([[_weekly(rows, found[1:], almanac)]])
+        found = search.add_occasions(*search.shapes([]))
+        return Pattern(found, _surprises(rows, found))
+
+    def with_weekdays(monthly: list[Rivals]) -> list[Rivals]:
+        return [[_weekly(rows, monthly, almanac)], *monthly]
+
+    # Weekdays are first measured through the month's pattern, and again without it as it comes to light.
+    start = with_weekdays([])
+    starts = [with_weekdays(shape) if shape else start for shape in search.shapes(start, [])]
+    start = min(starts, key=lambda effects: sum(map(abs, _surprises(rows, effects))))
+    found = search.add_occasions(start)
+    if found != start:
+        found = search.add_occasions(with_weekdays(found[1:])[: len(start)])
     return Pattern(found, _surprises(rows, found))
 
 
@@ -83,47 +90,42 @@ class _Search:
         self._rows = rows
         self._almanac = almanac
         self._chance = [math.sqrt(1 / before + 1 / after) for before, after in pairwise(rows.values())]
-        self._turns = [step for step, (a, b) in enumerate(pairwise(rows)) if a.month != b.month]
         # For each occasion, the steps that enter it (+1) and leave it (-1).
         self._edges: dict[Occasion, list[tuple[int, int]]] = {}
         for step, (before, after) in enumerate(pairwise(map(almanac.occasions, rows))):
             for occasion in before ^ after:
                 self._edges.setdefault(occasion, []).append((step, 1 if occasion in after else -1))
 
-    def run(self, found: list[Rivals]) -> list[Rivals]:
-        surprises = _surprises(self._rows, found)
-        shapes = [(shape, _steps(map(shape.value, self._rows))) for shape in self._shapes(surprises)]
-        while len(found) < _MOST_EFFECTS:
+    def shapes(self, *assumptions: Sequence[Rivals]) -> Iterator[list[Rivals]]:
+        """Under each assumption, the best effect whose size the calendar gives, if one is clearly there."""
+        shapes = [] if self._almanac.span == "day" else list(effects.period_length(self._almanac))
+        if self._almanac.span != "month" and (
+            restarts := _restarts(_unexplained(self._rows, assumptions[0]))
+        ):
+            # With a head start, a single fall at the turn of a month would pass for a pattern.
+            shapes += effects.month_to_date(self._rows, self._almanac, head_starts=restarts >= 2)
+        steps = [_steps(map(shape.value, self._rows)) for shape in shapes]
+        for assumption in assumptions:
+            surprises = _surprises(self._rows, assumption)
             noise = self._noise(surprises)
-            candidates = [
-                *(
-                    _Candidate(_gain(enumerate(steps), surprises, noise), -1, shape)
-                    for shape, steps in shapes
-                ),
-                *self._occasions(surprises, noise),
-            ]
-            best = max(candidates, key=lambda candidate: candidate.gain, default=None)
-            if best is None or best.gain < _CLEAR_GAIN:
+            gains = [_gain(enumerate(sizes), surprises, noise) for sizes in steps]
+            best = max(gains, default=0)
+            yield [[shapes[gains.index(best)]]] if best >= _CLEAR_GAIN else []
+
+    def add_occasions(self, found: list[Rivals]) -> list[Rivals]:
+        surprises = _surprises(self._rows, found)
+        for _ in range(_MOST_EFFECTS):
+            candidates = list(self._occasions(surprises, self._noise(surprises)))
+            best = max((candidate.gain for candidate in candidates), default=0)
+            if best < _CLEAR_GAIN:
                 break
-            equals = [candidate for candidate in candidates if candidate.gain > best.gain - _EQUAL_GAIN]
+            equals = [candidate for candidate in candidates if candidate.gain > best - _EQUAL_GAIN]
             equals.sort(key=lambda candidate: (candidate.rarity, -candidate.gain))
-            if equals[0].rarity < 0:
-                found.append([equals[0].effect])
-                shapes = []
-            else:
-                found.append([effect for _, rarity, effect in equals if rarity == equals[0].rarity])
-            explained = _steps(map(found[-1][0].value, self._rows))
+            rivals = [effect for _, rarity, effect in equals if rarity == equals[0].rarity]
+            found = [*found, rivals]
+            explained = _steps(map(rivals[0].value, self._rows))
             surprises = [surprise - step for surprise, step in zip(surprises, explained, strict=True)]
         return found
-
-    def _shapes(self, surprises: Sequence[float]) -> Iterator[Effect]:
-        """Effects whose size is given by the calendar. At most one of them applies."""
-        if self._almanac.span != "day":
-            yield from effects.period_length(self._almanac)
-        falls = sum(surprises[step] < -0.1 for step in self._turns)
-        if self._almanac.span != "month" and 2 * falls > len(self._turns):
-            # With a head start, a single fall at the turn of a month would pass for a pattern.
-            yield from effects.month_to_date(self._rows, self._almanac, head_starts=falls >= 2)
 
     def _noise(self, surprises: Sequence[float]) -> list[float]:
         """Each step's standard deviation: the usual one, or more where the counts are small."""
@@ -146,3 +148,10 @@ class _Search:
 
 def _gain(steps: Iterable[tuple[int, float]], surprises: Sequence[float], noise: Sequence[float]) -> float:
     return sum((abs(surprises[step]) - abs(surprises[step] - size)) / noise[step] for step, size in steps)
+
+
+def _restarts(logs: Mapping[dt.date, float]) -> int:
+    """How many months began well below the middle of the month before; 0 unless most did."""
+    months = [[logs[day] for day in days] for _, days in groupby(logs, key=lambda day: day.month)]
+    restarts = sum(after[0] < median(before) - 0.1 for before, after in pairwise(months))
+    return restarts if 2 * restarts >= len(months) - 1 else 0

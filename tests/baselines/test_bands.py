@@ -1,0 +1,147 @@
+import datetime as dt
+import math
+import random
+import re
+
+import pytest
+
+from daygate.calendar import DAY, Calendar, Period
+from daygate.gates.baseline import Count, expect
+
+MONDAY = dt.date(2027, 1, 4)
+ENGLAND = Calendar(holidays="GB-ENG")
+
+
+def band(history, date, method="like days", *, span="day", calendar=None, max_change=0.2):
+    period = Period.around(date, span)
+    return expect(history, period, method=method, max_change=max_change, calendar=calendar or Calendar())
+
+
+def counts(rows_on, until, start=MONDAY):
+    """A count for each date before `until` on which `rows_on` gives one."""
+    days = Period(start, until - DAY).days()
+    return [Count(day, round(rows)) for day in days if (rows := rows_on(day)) is not None]
+
+
+def passes(found, rows):
+    return found.low <= rows <= found.high
+
+
+@pytest.mark.parametrize("method", ["like days", "last"])
+class TestEitherMethod:
+    def test_there_is_no_band_without_a_normal_count_or_a_limit(self, method):
+        for history in ([], [Count(MONDAY, 0)], [Count(MONDAY, 50, accepted=True)]):
+            assert band(history, MONDAY + DAY, method) is None
+        assert band([Count(MONDAY, 50)], MONDAY + DAY, method, max_change=math.inf) is None
+
+    def test_a_count_exactly_on_the_limit_passes(self, method):
+        found = band([Count(MONDAY, 10_000)], MONDAY + DAY, method, max_change=0.13)
+        assert (found.low, found.expected, found.high) == (8_700, 10_000, 11_300)
+        assert found.arithmetic == "10,000 on 2027-01-04, +/-13%"
+
+    @pytest.mark.parametrize(("new_normal", "expected"), [(False, 10_000), (True, 4_000)])
+    def test_only_a_new_normal_moves_the_baseline(self, method, new_normal, expected):
+        day = MONDAY + 40 * DAY
+        history = [*counts(lambda _: 10_000, day), Count(day, 4_000, accepted=True, new_normal=new_normal)]
+        assert band(history, day + DAY, method).expected == expected
+
+    def test_an_empty_date_is_not_the_next_ones_baseline(self, method):
+        assert (
+            band([Count(MONDAY, 9_000), Count(MONDAY + DAY, 0)], MONDAY + 2 * DAY, method).expected == 9_000
+        )
+
+    @pytest.mark.parametrize("rows", [200, 300, 1_000, 10**9])
+    @pytest.mark.parametrize("days", [1, 2, 5])
+    def test_little_history_is_enough_to_block_a_cut_off_extract(self, method, rows, days):
+        day = MONDAY + days * DAY
+        assert not passes(band(counts(lambda _: rows, day), day, method), rows * 0.65)
+
+
+def test_the_arithmetic_names_the_pattern():
+    day = MONDAY + 21 * DAY
+    found = band(counts(lambda day: 55_200 if day.weekday() == 0 else 18_400, day), day)
+    assert found.arithmetic == "18,400 on 2027-01-24 x 3 for a Monday = 55,200, +/-20%"
+    assert (found.low, found.high) == (44_160, 66_240)
+
+
+@pytest.mark.parametrize("incident", [3, 31, 55, 56, 57])
+@pytest.mark.parametrize("rows", [1_000, 50_000])
+def test_one_accepted_incident_teaches_nothing(incident, rows):
+    odd = MONDAY + incident * DAY
+    for day in (odd + DAY, odd + 7 * DAY, odd + 28 * DAY, odd + 31 * DAY):
+        history = counts(lambda _: 10_000, day)
+        history[incident] = Count(odd, rows, accepted=True)
+        assert band(history, day).arithmetic.endswith(
+            f"10,000 on {day - DAY * (1 + (day == odd + DAY))}, +/-20%"
+        )
+
+
+def test_a_weekly_pattern_that_has_stopped_is_forgotten():
+    stop = MONDAY + 140 * DAY
+    day = stop + 49 * DAY
+    history = counts(lambda day: 30_000 if day.weekday() == 0 and day < stop else 10_000, day)
+    assert band(history, day).expected == 10_000
+
+
+def test_chance_is_allowed_for_in_small_arrivals_but_not_in_a_steady_list():
+    day = MONDAY + 30 * DAY
+    arrivals = counts(lambda day: (17, 24, 20, 14, 26)[day.toordinal() % 5], day)
+    assert passes(band(arrivals, day), 11) and not passes(band(arrivals, day), 3)
+    assert "chance" in band(arrivals, day).arithmetic
+    assert not passes(band(counts(lambda _: 20, day), day), 13)
+
+
+def test_a_first_holiday_is_expected_to_be_like_a_sunday():
+    good_friday = dt.date(2027, 3, 26)
+    history = counts(lambda day: 10_000 if ENGLAND.is_workday(day) else 2_000, good_friday)
+    found = band(history, good_friday, calendar=ENGLAND)
+    assert found.expected == 2_000 and "a holiday, like a Sunday" in found.arithmetic
+
+
+def test_the_backlog_after_a_holiday_is_learned():
+    def rows_on(day):
+        if ENGLAND.is_workday(day):
+            return 10_000 if ENGLAND.is_workday(day - DAY) else 30_000
+        return None
+
+    tuesday = dt.date(2027, 5, 4)
+    assert band(counts(rows_on, tuesday), tuesday, calendar=ENGLAND).expected == 30_000
+
+
+@pytest.mark.parametrize(
+    ("span", "date", "rows_in"),
+    [
+        ("week", "2030-04-07", lambda p: 5_000 * len(ENGLAND.workdays(p))),
+        ("week", "2029-12-30", lambda p: 5_000 * len(ENGLAND.workdays(p))),
+        ("week", "2030-02-03", lambda p: 20_000 if (p.end + DAY).month != p.start.month else 10_000),
+        ("week", "2030-02-10", lambda p: 20_000 if (p.end + DAY).month != p.start.month else 10_000),
+        ("month", "2030-01-31", lambda p: 5_000 * len(ENGLAND.workdays(p))),
+        ("month", "2029-12-31", lambda p: 25_000 if p.end.month == 12 else 10_000),
+        ("month", "2029-09-30", lambda p: 25_000 if p.end.month % 3 == 0 else 10_000),
+    ],
+)
+def test_weeks_and_months_have_patterns_too(span, date, rows_in):
+    period = Period.around(dt.date.fromisoformat(date), span)
+    earlier = {Period.around(day, span) for day in Period(MONDAY, period.start - DAY).days()}
+    history = [Count(p.date, rows_in(p)) for p in sorted(earlier, key=lambda p: p.date)]
+    found = band(history, period.date, span=span, calendar=ENGLAND)
+    assert found.expected == pytest.approx(rows_in(period), rel=0.01)
+
+
+@pytest.mark.parametrize("seed", range(150))
+def test_any_history_gives_an_ordered_band_whose_sum_is_right(seed):
+    rng = random.Random(seed)
+    span = rng.choice(["day", "day", "week", "month"])
+    calendar = rng.choice([Calendar(), Calendar(range(7)), Calendar([6, 0]), ENGLAND])
+    shape = rng.choice([lambda d: d.day, lambda d: 1 + d.weekday() ** 3, lambda d: 10 ** rng.randint(0, 8)])
+    day, history = MONDAY, [Count(MONDAY, 7)]
+    for _ in range(rng.choice([1, 2, 3, 10, 60, 250])):
+        day = Period.around(day + rng.choice([1, 1, 1, 2, 9]) * DAY, span).date
+        history.append(Count(day, shape(day) * rng.choice([0, *[40] * 9]), accepted=rng.random() < 0.2))
+
+    found = band(history, day + DAY, span=span, calendar=calendar, max_change=rng.choice([0, 0.2, 3]))
+
+    assert 0 <= found.low <= found.expected <= found.high
+    start = float(found.arithmetic.split()[0].replace(",", ""))
+    factors = map(float, re.findall(r" x (\S+)", found.arithmetic))
+    assert abs(start * math.prod(factors) - found.expected) <= 0.51
