@@ -17,7 +17,9 @@ def sheets_of(path):
         return {
             title: [
                 [None if cell == "" else cell for cell in row]
-                for row in book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+                for row in book.get_sheet_by_name(title, load_merged_cells=False).to_python(
+                    skip_empty_area=False
+                )
             ]
             for title in book.sheet_names
         }

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import Annotated
 
+from daygate.config.database_destination import DatabaseDestinationConfig
 from daygate.config.google import GoogleSheetDestinationConfig
 from daygate.config.section import Key, Section
 from daygate.wording import listing, suggestion
@@ -81,4 +82,4 @@ def _sheet_name_faults(titles: Sequence[str]) -> Iterator[str]:
         taken.setdefault(title.casefold(), f'Excel cannot tell it from "{title}"')
 
 
-DestinationConfig = FileDestinationConfig | GoogleSheetDestinationConfig
+DestinationConfig = FileDestinationConfig | GoogleSheetDestinationConfig | DatabaseDestinationConfig

@@ -23,10 +23,11 @@ MOST_DIGITS = 15
 MOST_CHARACTERS = 32_767
 
 _UNIX_EPOCH = dt.date(1970, 1, 1)
-_LABEL_WORDS = frozenset(
-    ["account", "barcode", "code", "ean", "id", "invoice", "isbn", "key", "no", "nr", "num", "number", "order", "phone", "postcode", "ref", "sku", "upc", "zip"]
-)
-_YEAR_WORDS = frozenset(("fy", "year", "yr"))
+_LABEL_WORDS = {
+    *("account", "barcode", "code", "ean", "id", "invoice", "isbn", "key", "no", "nr", "num", "number"),
+    *("order", "phone", "postcode", "ref", "sku", "upc", "zip"),
+}
+_YEAR_WORDS = {"fy", "year", "yr"}
 
 
 class DateSystem(NamedTuple):

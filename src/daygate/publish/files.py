@@ -117,12 +117,12 @@ class StagedFile(Struct, frozen=True):
                 self.file.replace(self.target)
             except PermissionError as error:
                 raise Transient(
-                    f"{self.name} is locked or read-only. If it is open in Excel or another program, close it."
+                    f"{self.name} is locked or read-only. If it is open in Excel or elsewhere, close it."
                 ) from error
             except FileNotFoundError as error:
                 if not _holds(self.target, self.receipt):
                     raise Fault(
-                        f"The new {self.name} was removed before it could be put in place. Run the report again."
+                        f"The new {self.name} was removed before it was in place. Run the report again."
                     ) from error
             # The report is up, and some shares cannot flush a folder.
             with suppress(OSError):

@@ -40,11 +40,10 @@ def write_parquet(table: StoredTable, banner: str | None, file: Path, zone: Zone
 
     # Through DuckDB, since Arrow would not write an interval back as one.
     label = f"{literal(banner)} as {identifier(_label_name(table.schema.names))}"
+    rows = f"select *, {label} from read_parquet({parquet_path(table.path)}, hive_partitioning = false)"
+    options = f"format parquet, use_tmp_file false, kv_metadata {{stale: {literal(banner)}}}"
     with connect(zone) as connection, blamed_on(file.name):
-        connection.execute(
-            f"copy (select *, {label} from read_parquet({parquet_path(table.path)}, hive_partitioning = false)) "
-            f"to {literal(str(file))} (format parquet, use_tmp_file false, kv_metadata {{stale: {literal(banner)}}})"
-        )
+        connection.execute(f"copy ({rows}) to {literal(str(file))} ({options})")
 
 
 def _label_name(taken: Sequence[str]) -> str:

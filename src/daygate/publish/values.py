@@ -32,7 +32,7 @@ def batches(table: StoredTable) -> Iterator[pa.RecordBatch]:
 
 
 def plain(array: pa.Array, zone: ZoneInfo) -> pa.Array:
-    """As text, booleans, integers, decimals, doubles, dates, times, or timestamps on the zone's wall clock."""
+    """As text, booleans, integers, decimals, doubles, dates, times, or the zone's local timestamps."""
     kind = array.type
     if pa.types.is_dictionary(kind):
         return plain(array.dictionary_decode(), zone)

@@ -1,4 +1,4 @@
-"""Edits XML in place as text. A parser would respell the rest of a part, and drop namespaces that Excel needs."""
+"""Edits XML as text. A parser would respell the rest of a part, and drop namespaces that Excel needs."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -42,6 +42,9 @@ class Element(NamedTuple):
             if found == name:
                 return unescape(value[1:-1])
         return default
+
+    def items(self) -> list[tuple[str, str]]:
+        return [(name, unescape(value[1:-1])) for name, value in _ATTRIBUTE.findall(self.attributes)]
 
     def having(self, **changes: object) -> Self:
         """With these attributes set, or removed where the value is None."""

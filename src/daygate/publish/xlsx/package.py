@@ -61,8 +61,9 @@ class Package:
     def open(cls, template: Path) -> Self:
         """Read whole, so that saving the template in Excel meanwhile changes nothing."""
         try:
-            package = cls(ZipFile(BytesIO(template.read_bytes())))
-            if MAIN in package.read(package.workbook):
+            source = ZipFile(BytesIO(template.read_bytes()))
+            package = cls(source)
+            if source.testzip() is None and MAIN in package.read(package.workbook):
                 return package
         except FileNotFoundError as error:
             raise Fault(
@@ -72,10 +73,7 @@ class Package:
             raise Transient(f"The template {template} cannot be read. If it is open, close it.") from error
         except (BadZipFile, LookupError, OSError, RuntimeError, ValueError, zlib.error):
             pass
-        raise Fault(
-            f"The template {template.name} cannot be read as a workbook. Open it in Excel and save it as "
-            '"Excel Workbook" or "Excel Macro-Enabled Workbook", with no password to open it.'
-        )
+        raise unreadable(template)
 
     @property
     def workbook(self) -> str:
@@ -150,6 +148,13 @@ class Package:
                     elif self._source:
                         with self._source.open(part) as original:
                             shutil.copyfileobj(original, target)
+
+
+def unreadable(template: Path) -> Fault:
+    return Fault(
+        f"The template {template.name} cannot be read as a workbook. Open it in Excel and save it as "
+        '"Excel Workbook" or "Excel Macro-Enabled Workbook", with no password to open it.'
+    )
 
 
 def _pour(chunks: Iterable[bytes], target: IO[bytes]) -> None:

@@ -12,7 +12,7 @@ _TOKEN = re.compile(
     rf"""(?<![\w.$])(?P<sheet>{_SHEET})?
         (?P<area>{_CORNER}(?::(?P=sheet)?{_CORNER})? | \$?[A-Z]{{1,3}}:\$?[A-Z]{{1,3}} | \$?\d+:\$?\d+)
         (?![\w.(\[!])
-    | "(?:[^"]|"")*+" | '(?:[^']|'')*+' | \[(?:'.|[^\[\]])*+\]  # Text and names, which only look like references.
+    | "(?:[^"]|"")*+" | '(?:[^']|'')*+' | \[(?:'.|[^\[\]])*+\]  # These only look like references.
     """,
     re.VERBOSE,
 )
@@ -72,6 +72,10 @@ class Area(NamedTuple):
     def holds(self, column: int, row: int) -> bool:
         return self.start.column <= column <= self.end.column and self.start.row <= row <= self.end.row
 
+    def meets(self, columns: range, rows: range) -> bool:
+        across = self.start.column < columns.stop and self.end.column >= columns.start
+        return across and self.start.row < rows.stop and self.end.row >= rows.start
+
     def __str__(self) -> str:
         return f"{self.start}:{self.end}" if self.is_range else str(self.start)
 
@@ -82,12 +86,21 @@ def rewrite(formula: str, change: Callable[[str | None, Area], Area | str]) -> s
     def changed(found: re.Match[str]) -> str:
         if not found["area"]:
             return found[0]
-        prefix, area = found["sheet"] or "", Area.parse(found["area"])
-        sheet = prefix[1:-2].replace("''", "'") if prefix.startswith("'") else prefix[:-1]
-        new = change(sheet or None, area)
-        return found[0] if new == area else f"{prefix}{new}"
+        sheet, area = _reference(found)
+        new = change(sheet, area)
+        return found[0] if new == area else f"{found['sheet'] or ''}{new}"
 
     return _TOKEN.sub(changed, formula)
+
+
+def references(formula: str) -> list[tuple[str | None, Area]]:
+    return [_reference(found) for found in _TOKEN.finditer(formula) if found["area"]]
+
+
+def _reference(found: re.Match[str]) -> tuple[str | None, Area]:
+    prefix = found["sheet"] or ""
+    sheet = prefix[1:-2].replace("''", "'") if prefix.startswith("'") else prefix[:-1]
+    return sheet or None, Area.parse(found["area"])
 
 
 def copied(formula: str, across: int, down: int) -> str:
@@ -123,9 +136,9 @@ class Resize(NamedTuple):
         if start.row > self.old_last:
             if start.column not in self.columns or end.column not in self.columns:
                 return area
-            return Area(*(c._replace(row=self.row_of(c.column, c.row)) for c in (start, end)), is_range)
-        is_running_total = start.row_mark and not end.row_mark
-        if start.row > self.first or end.row < self.old_last or is_running_total:
+            start, end = (at._replace(row=self.row_of(at.column, at.row)) for at in (start, end))
+            return Area(start, end, is_range)
+        if start.row > self.first or end.row < self.old_last:
             return area
         if not (is_range or lone_cell_grows):
             return area

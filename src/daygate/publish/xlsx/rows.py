@@ -142,5 +142,6 @@ def _merged(pieces: Pieces) -> Pieces:
     """With neighbouring constants made one, since each piece costs a copy in every row."""
     merged: Pieces = []
     for is_constant, run in groupby(pieces, lambda piece: isinstance(piece, str)):
-        merged += ["".join(run)] if is_constant else run
+        neighbours = list(run)
+        merged += ["".join(neighbours)] if is_constant else neighbours
     return merged

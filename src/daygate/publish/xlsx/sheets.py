@@ -88,7 +88,8 @@ def about_sheet(edition: Edition, rows: Sequence[AboutRow], styles: Styles, *, s
         )
         body.append(_row(number, cells, lines * 2 if row.role == "title" else lines))
     head = _head(edition, f"A1:{letters(len(widths))}{len(rows)}", widths, "", selected)
-    return f"{head}{''.join(body)}</sheetData>{_merges(merges)}{_print_setup(edition, _PORTRAIT_WIDTH)}</worksheet>"
+    tail = _merges(merges) + _print_setup(edition, _PORTRAIT_WIDTH)
+    return f"{head}{''.join(body)}</sheetData>{tail}</worksheet>"
 
 
 def _about_cell(address: str, row: AboutRow, index: int, styles: Styles) -> str:

@@ -48,7 +48,7 @@ class Styles:
     def number_of(self, look: Look) -> int:
         """The number by which a cell asks for this look."""
         bold = "<b/>" if look.bold else ""
-        font = f'{bold}<sz val="{look.size}"/><color rgb="FF{look.colour}"/><name val="Calibri"/><family val="2"/>'
+        font = f'{bold}<sz val="{look.size}"/><color rgb="FF{look.colour}"/><name val="Calibri"/>'
         fill = f'<patternFill patternType="solid"><fgColor rgb="FF{look.fill}"/></patternFill>'
         border = f'<left/><right/><top/><bottom style="thin"><color rgb="FF{RULE}"/></bottom><diagonal/>'
         alignment = Element("alignment").having(
@@ -73,6 +73,12 @@ class Styles:
             return number
         formatted = style.having(numFmtId=self._format_number(number_format), applyNumberFormat=1)
         return self._place("cellXfs", formatted)
+
+    def at_bottom(self, number: int) -> int:
+        """A style of the template's, with its text at the foot of the cell."""
+        style = self._lists["cellXfs"][number]
+        lowered = edit(style.body, "alignment", lambda alignment: alignment.having(vertical=None))
+        return self._place("cellXfs", style.holding(lowered))
 
     def xml(self) -> str:
         xml = self._original

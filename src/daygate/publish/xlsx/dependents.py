@@ -1,0 +1,86 @@
+"""The parts of a template that read its data: names, charts, pivots and the order of calculation."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from html import unescape
+
+from daygate.publish.xlsx.markup import Element, edit, escape, find, find_all, insert
+from daygate.publish.xlsx.package import Package
+from daygate.publish.xlsx.references import Area, Resizes
+
+_ANY_PREFIX = r"(?:\w+:)?"
+_AFTER_CALCULATION = (
+    *("oleSize", "customWorkbookViews", "pivotCaches", "smartTagPr", "smartTagTypes", "webPublishing"),
+    *("fileRecoveryPr", "webPublishObjects", "extLst"),
+)
+
+
+def change_formulas(xml: str, tag: str, change: Callable[[str], str]) -> str:
+    """In each element of this kind, whose text is a formula."""
+
+    def changed(element: Element) -> Element:
+        old = unescape(element.body)
+        return element if (new := change(old)) == old else element.holding(escape(new))
+
+    return edit(xml, tag, changed)
+
+
+def refresh_workbook(package: Package, resizes: Resizes) -> None:
+    """Resize the defined names, and have everything calculated on opening."""
+    workbook = package.workbook
+    xml = change_formulas(package.read(workbook), "definedName", resizes.formula)
+    if not find(xml, "calcPr"):
+        xml = insert(xml, Element("calcPr"), before=_AFTER_CALCULATION)
+    package.write(workbook, edit(xml, "calcPr", lambda old: old.having(fullCalcOnLoad=1, calcMode=None)))
+    # It lists formulas by address. Excel rebuilds a missing one, but calls a wrong one damage.
+    for link in package.links(workbook):
+        if link.kind == "calcChain":
+            package.remove(workbook, link)
+
+
+def resize_charts(package: Package, resizes: Resizes) -> None:
+    follow = partial(resizes.formula, lone_cell_grows=True)
+
+    def resized(series: Element) -> Element | str:
+        old = str(series)
+        new = change_formulas(old, f"{_ANY_PREFIX}f", follow)
+        return series if new == old else edit(new, rf"{_ANY_PREFIX}\w+Cache", lambda _: "")
+
+    for part in package:
+        if re.search(r"/charts/[^/]+\.xml$", part):
+            tags = f"{_ANY_PREFIX}(?:numRef|strRef|multiLvlStrRef|f)"
+            package.write(part, edit(package.read(part), tags, resized))
+
+
+def refresh_pivot_caches(package: Package, resizes: Resizes) -> None:
+    def resized(source: Element) -> Element:
+        if not source.get("ref") or source.get("r:id"):
+            return source
+        return source.having(ref=resizes.area(source.get("sheet"), Area.parse(source.get("ref"))))
+
+    for part in package.linked(package.workbook, "pivotCacheDefinition"):
+        if _reads_this_workbook(package, part):
+            xml = edit(package.read(part), "worksheetSource|rangeSet", resized)
+            xml = edit(
+                xml, "pivotCacheDefinition", lambda old: old.having(refreshOnLoad=1, enableRefresh=None)
+            )
+            package.write(part, xml)
+
+
+def pivot_areas(package: Package, sheet: str) -> list[Area]:
+    """Where the sheet shows pivots that will refresh on opening."""
+    return [
+        Area.parse(location.get("ref"))
+        for pivot in package.linked(sheet, "pivotTable")
+        if any(
+            _reads_this_workbook(package, cache) for cache in package.linked(pivot, "pivotCacheDefinition")
+        )
+        for location in find_all(package.read(pivot), "location")
+    ]
+
+
+def _reads_this_workbook(package: Package, cache: str) -> bool:
+    """A pivot on a server or another file is left alone: opening the report must contact nothing."""
+    source = find(package.read(cache), "cacheSource") or Element("cacheSource")
+    return source.get("type") in ("worksheet", "consolidation") and "r:id=" not in source.body
