@@ -1,6 +1,7 @@
 """Files and folders, on this machine or on a server, behind one small interface."""
 
 import os
+import shutil
 import stat
 import sys
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from typing import Protocol, Self
 from msgspec import Struct
 
 from daygate.config.inputs import RemoteKeys
+from daygate.errors import Fault
 
 
 class Facts(Struct, frozen=True):
@@ -44,6 +46,12 @@ class Place(Protocol):
     def local_copy(self) -> AbstractContextManager[Path]:
         """The file itself, or a temporary download of it."""
 
+    def download(self, target: Path) -> None:
+        """Copy it to a file on this machine, without holding it in memory."""
+
+    def upload(self, source: Path) -> None:
+        """Fill it from a file on this machine, without holding that in memory."""
+
     def write_bytes(self, data: bytes) -> None: ...
 
     def make_folder(self) -> None: ...
@@ -60,8 +68,19 @@ def is_remote(location: str) -> bool:
 
 
 def locate(root: Path, location: str, keys: RemoteKeys) -> Place:
-    """The place that a path (from the project folder) or a URL names."""
-    return LocalPlace(root / Path(location).expanduser())
+    """The place that a path (from the project folder) or a URL names. Nothing is contacted yet."""
+    if not is_remote(location):
+        return LocalPlace(root / Path(location).expanduser())
+    scheme = location.partition("://")[0].lower()
+    if scheme == "sftp":
+        from daygate.connectors.sftp import SftpPlace
+
+        return SftpPlace.at(location, keys, root)
+    if scheme == "s3":
+        from daygate.connectors.s3 import S3Place
+
+        return S3Place.at(location, keys)
+    raise Fault(f"Files cannot be read from {scheme}://. Give a path, or an sftp:// or s3:// URL.")
 
 
 class LocalPlace(Struct, frozen=True):
@@ -87,6 +106,12 @@ class LocalPlace(Struct, frozen=True):
     @contextmanager
     def local_copy(self) -> Iterator[Path]:
         yield self.path
+
+    def download(self, target: Path) -> None:
+        shutil.copyfile(self.path, target)
+
+    def upload(self, source: Path) -> None:
+        shutil.copyfile(source, self.path)
 
     def write_bytes(self, data: bytes) -> None:
         self.path.write_bytes(data)

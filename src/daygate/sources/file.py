@@ -24,7 +24,10 @@ class FileSource:
             table = self._read_unchanged()
         except OSError as error:
             # Windows refuses a file that its writer still holds, and shares come and go.
-            raise Transient(f"{self._location} cannot be read. {explain(error)}.") from error
+            is_lasting = self._place.path is None and isinstance(error, PermissionError)
+            raise (Fault if is_lasting else Transient)(
+                f"{self._location} cannot be read. {explain(error)}."
+            ) from error
         yield table
 
     def may_be_fresh(self) -> bool:
