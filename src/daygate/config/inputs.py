@@ -68,6 +68,10 @@ class InputConfig(Section, frozen=True, kw_only=True):
         Literal[",", "."] | None,
         Key("The decimal mark, for numbers such as 1.234 when the data cannot tell."),
     ] = None
+    years_from: Annotated[
+        int | None,
+        Key("The earliest year that a two-digit year can mean: with 1950, 27 is 2027 and 85 is 1985."),
+    ] = None
     null_values: Annotated[tuple[str, ...], Key('Texts that mean an empty cell, such as "N/A".')] = ()
     round: Annotated[bool, Key("Round extra decimal places instead of refusing them.")] = False
 
@@ -94,6 +98,8 @@ class InputConfig(Section, frozen=True, kw_only=True):
         columns = self.table_columns()
         if len({" ".join(name.casefold().split()) for name in self.columns}) < len(self.columns):
             yield "columns", "Two names differ only in case or spacing. Keep one."
+        if self.years_from is not None and not 1000 <= self.years_from <= 9000:
+            yield "years_from", "Give a year with four digits, such as 1950."
         if not columns:
             return
         for name in self.required:

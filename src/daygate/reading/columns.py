@@ -1,0 +1,152 @@
+"""Types one declared column, block by block, and settles what no single block can tell."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from daygate.config.inputs import ColumnType, InputConfig
+from daygate.reading.arrays import positions
+from daygate.reading.cells import Cells, spelled
+from daygate.reading.rejection import FAULTS_SHOWN, Flaw, Place, quoted
+from daygate.reading.values import NUMERIC, TEMPORAL, convert
+from daygate.reading.values.advice import READINGS, key_for, misfit, readings_of
+from daygate.reading.values.context import DOUBT, Context
+from daygate.reading.values.text import without_nulls
+
+
+class Example(NamedTuple):
+    row: int
+    value: object
+
+    def __str__(self) -> str:
+        return quoted(spelled(self.value))
+
+
+@dataclass(slots=True)
+class Piece:
+    """One block's part of a column."""
+
+    rows: pa.Array
+    values: pa.Array
+    proofs: dict[str, Example]
+    units: dict[str, Example]
+    wrong: pa.Array | None = None  # The numbers of the rows whose cells do not fit,
+    examples: Sequence[Example] = ()  # and the first of them.
+    undecided: Cells | None = None  # Kept while the text could be read in two ways.
+
+
+@dataclass(slots=True)
+class Column:
+    name: str
+    type: ColumnType
+    position: int
+    spec: InputConfig
+    zone: ZoneInfo
+    pieces: list[Piece] = field(default_factory=list)
+    proofs: dict[str, Example] = field(default_factory=dict)
+    units: dict[str, Example] = field(default_factory=dict)
+
+    def _context(self, reading: str | None = None) -> Context:
+        kind, spec = self.type.kind, self.spec
+        given = spec.decimal if kind in NUMERIC else spec.date_order if kind in TEMPORAL else None
+        return Context(self.type, self.zone, given or reading, spec.round, spec.years_from)
+
+    def read(self, cells: Cells, rows: pa.Array, reading: str | None = None) -> Piece:
+        """Changes nothing here, so that blocks can be read on several threads."""
+        cells, context = without_nulls(cells, self.spec.null_values), self._context(reading)
+        values = convert(cells, context)
+
+        def example(index: int) -> Example:
+            return Example(rows[index].as_py(), cells[index])
+
+        proofs, units = ({k: example(i) for k, i in seen.items()} for seen in (context.proofs, context.units))
+        piece = Piece(rows, values, proofs, units, undecided=cells if DOUBT in proofs else None)
+        required = self.name in self.spec.required
+        if values.null_count > (0 if required else cells.size - cells.count):
+            wrong = values.is_null() if required else pc.and_(values.is_null(), cells.filled())
+            piece.wrong = rows.filter(wrong)
+            # A few to spare, since some may turn out to be in totals rows.
+            piece.examples = [example(index) for index in positions(wrong, 2 * FAULTS_SHOWN)]
+        return piece
+
+    def add(self, piece: Piece) -> None:
+        self.pieces.append(piece)
+        self.proofs = piece.proofs | self.proofs
+        self.units = piece.units | self.units
+
+    @property
+    def proven(self) -> set[str]:
+        return self.proofs.keys() - {DOUBT}
+
+    @property
+    def is_undecided(self) -> bool:
+        return any(piece.undecided for piece in self.pieces)
+
+    def decide(self, reading: str) -> None:
+        self.pieces = [
+            self.read(piece.undecided, piece.rows, reading) if piece.undecided else piece
+            for piece in self.pieces
+        ]
+
+    def flaws(self, place: Place, ignored: Sequence[int] = ()) -> list[Flaw]:
+        """Everything that is wrong, outside the `ignored` rows."""
+        at = (self.position,)
+        flaws = self._misfits(ignored)
+        if len(self.proven) > 1:
+            (one, first), (other, later) = sorted(
+                ((reading, self.proofs[reading]) for reading in self.proven), key=lambda item: item[1].row
+            )
+            problem = (
+                f"{self.name} holds {later}, with {READINGS[other]}, but {place.spot(first.row, at)} holds "
+                f"{first}, with {READINGS[one]}. Write the whole column in one way."
+            )
+            flaws.append(Flaw(later.row, at, problem))
+        elif self.is_undecided:
+            doubt, key = self.proofs[DOUBT], key_for(self.type)
+            ways = " or ".join(f'{key} = "{way}" for {READINGS[way]}' for way in readings_of(self.type))
+            problem = (
+                f"{self.name} holds {doubt}, which can be read in two ways, and the other values do not "
+                f"settle which. Set {ways}."
+            )
+            flaws.append(Flaw(doubt.row, at, problem))
+        units = sorted((seen for seen in self.units.values() if seen.row not in ignored), key=lambda s: s.row)
+        if len(units) > 1:
+            problem = (
+                f"{self.name} holds {units[1]}, but {place.spot(units[0].row, at)} holds {units[0]}, so they "
+                "may not be in the same currency or unit. Give every value the same sign, or none."
+            )
+            flaws.append(Flaw(units[1].row, at, problem))
+        return flaws
+
+    def _misfits(self, ignored: Sequence[int]) -> list[Flaw]:
+        failed = [piece for piece in self.pieces if piece.wrong is not None]
+        if not failed:
+            return []
+        wrong = pa.chunked_array([piece.wrong for piece in failed])
+        total = len(wrong) - (pc.sum(pc.is_in(wrong, pa.array(ignored, pa.int64()))).as_py() or 0)
+        skipped = set(ignored)
+        shown = [seen for piece in failed for seen in piece.examples if seen.row not in skipped]
+        context = self._context()
+        flaws = [
+            Flaw(row, (self.position,), misfit(self.name, value, context))
+            for row, value in shown[:FAULTS_SHOWN]
+        ]
+        if total and not flaws:
+            row = next(row for row in wrong.to_pylist() if row not in skipped)
+            flaws = [
+                Flaw(row, (self.position,), f'{self.name} is not of the type "{self.type}". Correct it.')
+            ]
+        return [*flaws[:-1], flaws[-1]._replace(more=total - len(flaws))] if flaws else []
+
+
+def settle(columns: Sequence[Column]) -> None:
+    """Read doubtful text in the way that its own column proves, or else that all the others do."""
+    for column in columns:
+        if column.is_undecided:
+            elsewhere = set().union(*(other.proven for other in columns)) & {*readings_of(column.type)}
+            if len(proven := column.proven or elsewhere) == 1:
+                column.decide(*proven)

@@ -1,0 +1,67 @@
+"""The file formats. A file is known by its first bytes, since its name is often wrong."""
+
+import os
+import re
+from contextlib import ExitStack
+from pathlib import Path
+
+from daygate.config.inputs import FileInputConfig
+from daygate.config.values import Size
+from daygate.reading.cells import Sheet
+from daygate.reading.rejection import Unreadable, damaged
+
+SAVE_AS = "Save the table as .xlsx or .csv."
+PASSWORD = "it is protected by a password. Save a copy without one, and send that."
+_OLE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_OTHERS = {
+    rb"%PDF-": "a PDF document",
+    rb"\x1f\x8b|BZh\d1AY|\xfd7zXZ|7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd": "a compressed archive",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "a picture",
+    rb"\x09[\x00\x02\x04\x08][\x04-\x10]\x00": "a workbook from Excel 4 or earlier",
+    rb"\{\\rtf": "a word processor's document",
+    rb"SQLite format 3": "a SQLite database",
+    rb"ID;P[A-Z0-9]+(;[NE])*\r?\n[A-Z];": "a SYLK file",
+    rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"[^"]*"\s*:': "JSON",
+    rb"MIME-Version:": "a web archive",
+}
+
+
+def sheets_in(path: Path, spec: FileInputConfig, stack: ExitStack) -> list[Sheet]:
+    """Whatever has to be closed afterwards goes on `stack`."""
+    file = stack.enter_context(path.open("rb"))
+    size = os.fstat(file.fileno()).st_size
+    if size > spec.max_size:
+        raise Unreadable(f"it is {Size(size)}, and max_size is {spec.max_size}. Split it, or raise max_size.")
+    start = file.read(512)
+    file.seek(0)
+    if not start:
+        raise Unreadable("the file is empty (0 bytes). Send it again.", incomplete=True)
+    if start.startswith(b"PK\x03\x04") or (size < 4 and b"PK\x03".startswith(start)):
+        from daygate.reading.formats.archive import workbook_in
+
+        return workbook_in(file, path, size, spec, stack)
+    if start.startswith(_OLE[:size]):
+        from daygate.reading.formats import binary
+
+        return binary.sheets_in(path, size, spec.sheet)
+    if start.startswith(b"PAR1\x15") or start == b"PAR1":
+        from daygate.reading.formats import parquet
+
+        return parquet.sheets_in(file, spec)
+    if start.startswith(bytes(4)):
+        raise damaged("it starts with empty bytes")
+    for pattern, what in _OTHERS.items():
+        if re.match(pattern, start):
+            raise Unreadable(f"this is {what}, whatever its name says. {SAVE_AS}")
+    from daygate.reading.formats import text
+
+    return text.sheets_in(file, spec)
+
+
+def unpacked_limit(spec: FileInputConfig) -> int:
+    """A full sheet of 50 columns unpacks to about 2 GB."""
+    return max(2 * spec.max_size, 4 * 1000**3)
+
+
+def too_large(limit: int) -> Unreadable:
+    return Unreadable(f"it unpacks to more than the limit of {Size(limit)}. Split it into smaller files.")

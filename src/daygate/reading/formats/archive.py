@@ -1,0 +1,134 @@
+"""Workbooks that are zip archives of XML parts."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+from xml.parsers import expat
+
+from daygate.config.inputs import FileInputConfig
+from daygate.reading.cells import Sheet
+from daygate.reading.formats import PASSWORD, SAVE_AS, too_large, unpacked_limit
+from daygate.reading.rejection import Unreadable, damaged
+
+# Real sheets pack about 10 to 1, and very repetitive ones under 100 to 1. Deflate can reach 1,000 to 1.
+_MOST_PACKED = 300
+_ANY_RATIO_BELOW = 50_000_000
+_LARGEST_SMALL_PART = 50_000_000
+
+
+@contextmanager
+def as_damage() -> Iterator[None]:
+    """Wraps the parsing of a workbook's parts, where any of these means that the content is wrong."""
+    try:
+        yield
+    except (zipfile.BadZipFile, zlib.error, expat.ExpatError, EOFError, NotImplementedError) as error:
+        raise damaged(error) from None
+    except (ValueError, LookupError, OverflowError) as error:
+        raise damaged(error) from None
+
+
+class Element(NamedTuple):
+    name: str
+    parent: str
+    attributes: dict[str, str]
+
+
+def local(name: str) -> str:
+    """Without its namespace prefix, which differs from one program to the next."""
+    return name.rpartition(":")[2]
+
+
+def xml_parser(encoding: str | None = None) -> expat.XMLParserType:
+    def refuse(*_: object) -> None:
+        raise ValueError("it declares XML entities")
+
+    parser = expat.ParserCreate(encoding)
+    parser.buffer_text = True
+    parser.EntityDeclHandler = refuse
+    return parser
+
+
+def elements(data: bytes, *wanted: str) -> list[Element]:
+    found: list[Element] = []
+    path = [""]
+
+    def start(name: str, attributes: dict[str, str]) -> None:
+        if (name := local(name)) in wanted:
+            found.append(Element(name, path[-1], {local(key): value for key, value in attributes.items()}))
+        path.append(name)
+
+    parser = xml_parser()
+    parser.StartElementHandler, parser.EndElementHandler = start, lambda _: path.pop()
+    parser.Parse(data, True)
+    return found
+
+
+class Archive:
+    def __init__(self, zip: zipfile.ZipFile, size: int, limit: int) -> None:
+        self.zip, self.limit = zip, limit
+        self.parts = {info.filename.replace("\\", "/").lstrip("/").lower(): info for info in zip.infolist()}
+        # zipfile gives no more of a part than its stated size, so these sizes can be relied on.
+        self.unpacked = sum(info.file_size for info in zip.infolist())
+        if self.unpacked > limit:
+            raise too_large(limit)
+        if self.unpacked > max(_ANY_RATIO_BELOW, _MOST_PACKED * size):
+            raise Unreadable(
+                f"it unpacks to {self.unpacked // size:,} times its size, and the limit is {_MOST_PACKED} "
+                "times. Save it again from a spreadsheet program."
+            )
+        for info in zip.infolist():
+            if info.flag_bits & 1:
+                raise Unreadable(PASSWORD)
+            if not 0 <= info.header_offset < size or info.compress_type not in (0, zipfile.ZIP_DEFLATED):
+                raise damaged(f"its part {info.filename!a} cannot be unpacked")
+
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in self.parts
+
+    def open(self, name: str) -> BinaryIO:
+        if name not in self:
+            raise damaged(f"its part {name!a} is missing")
+        return self.zip.open(self.parts[name.lower()])  # type: ignore[return-value]
+
+    def read(self, name: str) -> bytes:
+        """A part that describes the workbook, as opposed to one that holds its cells."""
+        with self.open(name) as part:
+            data = part.read(_LARGEST_SMALL_PART + 1)
+        if len(data) > _LARGEST_SMALL_PART:
+            raise Unreadable(f"its part {name!a} is too large. Copy the table into a new workbook.")
+        return data
+
+
+def workbook_in(
+    file: BinaryIO, path: Path, size: int, spec: FileInputConfig, stack: ExitStack
+) -> list[Sheet]:
+    with as_damage():
+        try:
+            zip = stack.enter_context(zipfile.ZipFile(file))
+        except zipfile.BadZipFile:
+            raise damaged("its end is missing") from None
+        archive = Archive(zip, size, unpacked_limit(spec))
+        if "xl/workbook.bin" in archive:
+            from daygate.reading.formats import binary
+
+            for name in archive.parts:  # The checksums, which show a half-written file for what it is.
+                with archive.open(name) as part:
+                    while part.read(1 << 20):
+                        pass
+            return binary.sheets_in(path, archive.unpacked, spec.sheet)
+        if "content.xml" in archive:
+            from daygate.reading.formats import ods
+
+            return ods.sheets_in(archive)
+        from daygate.reading.formats import xlsx
+
+        if main := xlsx.main_part(archive):
+            return xlsx.sheets_in(archive, main, stack)
+    if any(name.endswith(".iwa") for name in archive.parts):
+        raise Unreadable(f"this is an Apple Numbers document. {SAVE_AS}")
+    if "word/document.xml" in archive or "ppt/presentation.xml" in archive:
+        raise Unreadable(f"this is a Word or PowerPoint document, whatever its name says. {SAVE_AS}")
+    raise Unreadable("this is a zip archive, not a workbook. Unpack it, and send the table itself.")

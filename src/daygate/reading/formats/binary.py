@@ -1,0 +1,103 @@
+"""Excel's binary formats, .xls and .xlsb.
+
+calamine trusts the sizes that a file states, and when Rust cannot allocate it ends the process. So it runs in
+a process of its own, whose death only rejects the file. That process is kept for the next file.
+"""
+
+import atexit
+import pickle
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+
+import pyarrow as pa
+
+from daygate.reading.cells import Block, CellError, Cells, Merge, Sheet
+from daygate.reading.formats import PASSWORD
+from daygate.reading.rejection import Unreadable, damaged
+
+_BASE_MEMORY = 400_000_000
+_KILLED = -9
+
+Worker = subprocess.Popen[bytes]
+_idle: SimpleQueue[Worker] = SimpleQueue()
+
+
+def sheets_in(path: Path, unpacked: int, wanted: str | None) -> list[Sheet]:
+    sheets: list[Sheet] = []
+    blocks: list[Block] = []
+    request = (str(path.absolute()), wanted, _BASE_MEMORY + 30 * unpacked, 30 + unpacked // 500_000)
+    for answer in _answers(request):
+        match answer:
+            case "sheet", name, hidden, corners:
+                blocks = []
+                merges = [Merge(top + 1, left, low + 1, right) for (top, left), (low, right) in corners]
+                sheets.append(Sheet(name, partial(iter, blocks), merges, hidden))
+            case "rows", numbers, columns:
+                cells = {position: _cells(*column) for position, column in columns.items()}
+                blocks.append(Block(pa.array(numbers, pa.int64()), cells))
+            case "raise", error:
+                raise error
+            case "failed", kind, detail:
+                raise Unreadable(PASSWORD) if _is_locked(path, kind) else damaged(detail or kind)
+    return sheets
+
+
+def _is_locked(path: Path, error: str) -> bool:
+    return error == "PasswordError" or "EncryptedPackage".encode("utf-16-le") in path.read_bytes()
+
+
+def _cells(values: Any, errors: dict[int, str]) -> Cells:
+    for index, text in errors.items():
+        values[index] = CellError(text)
+    return Cells.from_python(values)
+
+
+def _answers(request: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
+    worker, finished = _worker(), False
+    assert worker.stdin and worker.stdout
+    try:
+        pickle.dump(request, worker.stdin)
+        worker.stdin.flush()
+        while (answer := pickle.load(worker.stdout)) != ("end",):
+            yield answer
+        finished = True
+    except (EOFError, pickle.UnpicklingError):
+        if worker.wait() == _KILLED:
+            raise MemoryError("the system ended the process that was reading the workbook") from None
+        raise Unreadable(
+            "it needs far more memory or time than a workbook of its size should. It is damaged, or has a "
+            "stray cell far outside the table (Ctrl+End finds it). Copy the table into a new .xlsx workbook."
+        ) from None
+    finally:
+        if finished:
+            _idle.put(worker)
+        else:
+            _stop(worker)
+
+
+def _worker() -> Worker:
+    with suppress(Empty):
+        while (worker := _idle.get_nowait()).poll() is not None:
+            _stop(worker)
+        return worker
+    # -P keeps this folder's modules from hiding the standard library's.
+    command = [sys.executable, "-P", str(Path(__file__).with_name("binary_worker.py"))]
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+
+
+def _stop(worker: Worker) -> None:
+    worker.kill()
+    with suppress(OSError), worker:
+        pass
+
+
+@atexit.register
+def _stop_idle() -> None:
+    while not _idle.empty():
+        _stop(_idle.get())

@@ -1,0 +1,97 @@
+"""A process that reads .xls and .xlsb workbooks with calamine. It is run as a script, so that it starts fast.
+
+It takes pickled requests on its standard input, answers each on its standard output, and ends with its input.
+"""
+
+import os
+import pickle
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+_CELLS_AT_ONCE = 200_000
+
+
+def limit(memory: int, seconds: int) -> None:
+    """Past either limit this process dies, which is the only way to stop Rust code."""
+    import faulthandler
+
+    faulthandler.dump_traceback_later(seconds, exit=True)
+    if sys.platform == "linux":  # Other systems have no such limit, or do not enforce it.
+        import resource
+
+        _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        resource.setrlimit(resource.RLIMIT_DATA, (memory if ceiling < 0 else min(memory, ceiling), ceiling))
+
+
+def answers(path: str, wanted: str | None) -> Iterator[tuple[Any, ...]]:
+    import python_calamine as calamine
+
+    # From an open file, so that the format is told by the content and not by the name.
+    with open(path, "rb") as file:  # noqa: PTH123
+        book = calamine.CalamineWorkbook.from_filelike(file)
+    for about in book.sheets_metadata:
+        if about.typ != calamine.SheetTypeEnum.WorkSheet:
+            continue
+        if wanted is not None and about.name.casefold().split() != wanted.casefold().split():
+            yield "sheet", about.name, False, []
+            continue
+        sheet = book.get_sheet_by_name(about.name, load_merged_cells=True)
+        yield (
+            "sheet",
+            about.name,
+            about.visible != calamine.SheetVisibleEnum.Visible,
+            sheet.merged_cell_ranges,
+        )
+        if sheet.start is None:
+            continue
+        numbers, rows = [], []
+        for number, row in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True), 1):
+            if row.count(None) < len(row):
+                numbers.append(number)
+                rows.append(row)
+            if len(rows) * len(row) >= _CELLS_AT_ONCE:
+                yield "rows", numbers, _columns(rows, sheet.start[1], calamine.CellError)
+                numbers, rows = [], []
+        if rows:
+            yield "rows", numbers, _columns(rows, sheet.start[1], calamine.CellError)
+
+
+def _columns(rows: list[Any], first: int, error: Any) -> dict[int, tuple[Any, dict[int, str]]]:
+    """Each column's values, and apart from them its error cells, which cannot be pickled."""
+    columns = {}
+    for position, values in enumerate(zip(*rows, strict=True), first):
+        kinds = set(map(type, values))
+        errors = {at: v.value for at, v in enumerate(values) if type(v) is error} if error in kinds else {}
+        if kinds != {type(None)}:
+            columns[position] = (
+                ([None if type(v) is error else v for v in values] if errors else values),
+                errors,
+            )
+    return columns
+
+
+def serve() -> None:
+    import faulthandler
+
+    output = sys.stdout.buffer
+    while True:
+        try:
+            path, wanted, memory, seconds = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            os._exit(0)
+        limit(memory, seconds)
+        try:
+            for answer in answers(path, wanted):
+                pickle.dump(answer, output)
+            pickle.dump(("end",), output)
+        except BaseException as error:  # A panic in Rust is not an Exception.
+            ours = isinstance(error, ImportError) or (isinstance(error, OSError) and error.errno)
+            pickle.dump(("raise", error) if ours else ("failed", type(error).__name__, str(error)), output)
+        faulthandler.cancel_dump_traceback_later()
+        output.flush()
+
+
+if __name__ == "__main__":
+    serve()

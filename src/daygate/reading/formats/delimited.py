@@ -1,0 +1,227 @@
+"""CSV and its kin.
+
+Arrow parses each piece in which every line is one regular row. Python's csv module takes the other pieces,
+since it can say on which line a row starts and how many fields it has.
+"""
+
+import csv
+import io
+import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import chain, islice, zip_longest
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from daygate.config.inputs import FileInputConfig
+from daygate.reading import header as headers
+from daygate.reading.arrays import whole
+from daygate.reading.cells import Block, Cells, Sheet
+from daygate.reading.rejection import Unreadable
+
+_SEPARATORS = ",;\t|"
+_RARE_SEPARATORS = "~^¦:"
+_NONE = "\x1f"  # A table of one column has no separator, so its values may hold commas.
+_SEP_LINE = re.compile(rb'"?sep=([^\r\n"])"?[,;\t ]*(?:\r\n?|\n)', re.I)
+_MOST_COLUMNS = 16_384
+_LONGEST_FIELD = 1 << 24
+
+csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
+
+
+def sheet_in(head: bytes, pieces: Iterator[bytes], spec: FileInputConfig) -> Sheet:
+    stated = _SEP_LINE.match(head)
+    skip = 1 if stated else 0
+
+    def search(separator: str) -> tuple[str, headers.Header | None]:
+        rows = ((line, _names(fields)) for line, _, fields in _first_records(head, separator, skip))
+        return separator, headers.search(rows, spec.columns)
+
+    def merit(found: tuple[str, headers.Header | None]) -> tuple[int, ...]:
+        separator, header = found
+        if header is None:
+            return ()
+        if spec.columns:
+            return (header.complete, len(header.found), len(header.names))
+        # With nothing declared, the separator is the one that gives rows as wide as their header.
+        widths = [
+            len(f) for n, _, f in islice(_first_records(head, separator, skip), 60) if n >= header.row and f
+        ]
+        regular = widths.count(widths[0]) * 2 > len(widths) if widths else False
+        # Under "1,5" in a single column, the first row that splits is data, which a header of digits gives away.
+        wordy = headers.closeness(header)[2] * 2 >= len(header.names) or header.row == 1 + skip
+        return (len(header.names) > 1 and regular and wordy, separator == _NONE, len(header.names))
+
+    if stated:
+        found = [search(stated[1].decode("latin-1"))]
+    else:
+        present = [s for s in _SEPARATORS if s.encode() in head[:100_000]]
+        first_line = head[:100_000].partition(b"\n")[0]
+        present.sort(key=lambda separator: -first_line.count(separator.encode()))
+        found = []
+        for separator in (*present, _NONE, *(_RARE_SEPARATORS if spec.columns else "")):
+            found.append(search(separator))
+            if len(spec.columns) > 1 and (header := found[-1][1]) and header.complete:
+                break
+    separator, header = max(found, key=merit)
+    if header is None:
+        return Sheet(None, lambda: iter(()), unit="line")
+    if len(header.names) == 1 and not stated and separator.encode() not in _line(head, header.row):
+        separator = _NONE
+    records = _first_records(head, separator, skip)
+    last_line, fields = next((end, fields) for line, end, fields in records if line == header.row)
+    if len(fields) > _MOST_COLUMNS:
+        raise Unreadable(f"it has more than {_MOST_COLUMNS:,} columns, so it is not a table.")
+    first_row = next((row for _, _, row in records if _names(row)), fields)
+    rest = head[sum(map(len, islice(_lines(head), last_line))) :]
+    sheet = Sheet(None, lambda: parser.blocks(), unit="line", header=header, width=_width(fields, first_row))
+    parser = _Parser(separator, sheet, last_line + 1, chain([rest], pieces))
+    return sheet
+
+
+def _lines(data: bytes) -> Iterator[bytes]:
+    return (match[0] for match in re.finditer(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", data))
+
+
+def _line(data: bytes, number: int) -> bytes:
+    return next(islice(_lines(data), number - 1, None), b"")
+
+
+def _reader(lines: Iterator[str], separator: str) -> "Iterator[list[str]]":
+    return csv.reader(lines, delimiter=separator, skipinitialspace=separator != " ")
+
+
+def _first_records(head: bytes, separator: str, skip: int) -> Iterator[tuple[int, int, list[str]]]:
+    """The first line, the last line and the fields of each record."""
+    read = skip
+
+    def lines() -> Iterator[str]:
+        nonlocal read
+        for line in islice(_lines(head), skip, None):
+            read += 1
+            yield line.decode("utf-8")
+
+    start = skip + 1
+    with suppress(csv.Error):
+        for fields in _reader(lines(), separator):
+            yield start, read, fields
+            start = read + 1
+
+
+def _names(fields: list[str]) -> headers.Names:
+    texts = ((at, re.sub(r'^="(.*)"$', r"\1", field.strip())) for at, field in enumerate(fields))
+    return {at: text for at, text in texts if text}
+
+
+def _width(header: list[str], first_row: list[str]) -> int:
+    """Some programs end every row with a separator but not the header, or the other way round."""
+    named = max(_names(header)) + 1
+    differs_in_nothing = len(first_row) >= named and not "".join(first_row[len(header) :]).strip()
+    return len(first_row) if differs_in_nothing and len(first_row) <= _MOST_COLUMNS else len(header)
+
+
+class _Parser:
+    def __init__(self, separator: str, sheet: Sheet, line: int, pieces: Iterator[bytes]) -> None:
+        self.separator, self.sheet, self.line, self.pieces = separator, sheet, line, pieces
+        self.width = sheet.width
+        sep = f"\\x{ord(separator):02x}"
+        field = rf'(?:"(?:[^"\r\n]|"")*"|(?: *[^"{sep}\r\n ][^{sep}\r\n]*| *))'
+        self.regular = rf"^(?:{field}[{sep}\r\n])*{field}$"
+        field = rf'(?: *+"(?:[^"]++|"")*+"[^\S{sep}\r\n]*+|(?! *")[^{sep}\r\n]*+)'
+        self.well_quoted = re.compile(rf"{field}(?:{sep}{field})*+[\r\n]*")
+        names = [str(at) for at in range(self.width)]
+        self.options = {
+            "read_options": arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 26),
+            "convert_options": arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=True,
+                check_utf8=False,
+            ),
+        }
+
+    def blocks(self) -> Iterator[Block]:
+        for piece in self.pieces:
+            if not piece:
+                continue
+            if (block := self._regular(piece)) is not None:
+                yield block
+            else:
+                yield from self._irregular(piece)
+
+    def _regular(self, piece: bytes) -> Block | None:
+        if not self.separator.isascii():
+            return None
+        if (
+            b'"' in piece
+            and not pc.match_substring_regex(pa.scalar(piece, pa.binary()), self.regular).as_py()
+        ):
+            return None
+        parsing = arrow_csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False)
+        try:
+            table = arrow_csv.read_csv(pa.BufferReader(piece), parse_options=parsing, **self.options)
+        except pa.ArrowInvalid:
+            return None
+        rows = pa.arange(self.line, self.line + len(table))
+        self.line += len(table)
+        return Block(rows, {at: Cells(len(table), whole(text)) for at, text in enumerate(table.columns)})
+
+    def _irregular(self, piece: bytes) -> Iterator[Block]:
+        """Goes on into the next piece if a quoted value does."""
+        waiting = deque(io.StringIO(piece.decode("utf-8"), newline=""))
+        record: list[str] = []
+        ran_out = False
+
+        def lines() -> Iterator[str]:
+            nonlocal ran_out
+            while waiting or record:
+                if not waiting and (more := next(self.pieces, b"")):
+                    waiting.extend(io.StringIO(more.decode("utf-8"), newline=""))
+                if not waiting:
+                    ran_out = True
+                    return
+                record.append(waiting.popleft())
+                yield record[-1]
+
+        numbers: list[int] = []
+        rows: list[list[str]] = []
+        failure = None
+        try:
+            for fields in _reader(lines(), self.separator):
+                if failure := self._failure("".join(record), ran_out):
+                    break
+                if len(fields) < self.width and record[-1][-1] not in "\r\n":
+                    self.sheet.cut_at = self.line
+                numbers.append(self.line)
+                rows.append(fields)
+                self.line += len(record)
+                record.clear()
+                if len(rows) * self.width >= 500_000:
+                    yield self._block(numbers, rows)
+                    numbers, rows = [], []
+        except csv.Error:
+            failure = Unreadable("a quote is opened and never closed. Close it.", line=self.line)
+        if rows:
+            yield self._block(numbers, rows)
+        # Raised only if the table is still being read: it may have ended at a blank row.
+        if failure:
+            raise failure
+
+    def _failure(self, record: str, ran_out: bool) -> Unreadable | None:
+        if ran_out:
+            problem = "a quote is opened, and the file ends before it is closed. Send the whole file again."
+            return Unreadable(problem, line=self.line, incomplete=True)
+        if '"' in record and not self.well_quoted.fullmatch(record):
+            problem = 'a quoted value goes on after its closing quote. Inside quotes, write each " as "".'
+            return Unreadable(problem, line=self.line)
+        return None
+
+    def _block(self, numbers: list[int], rows: list[list[str]]) -> Block:
+        width = self.width
+        widths = [None if len(row) == width or not "".join(row).strip() else len(row) for row in rows]
+        fields = zip_longest(*(row if len(row) <= width else row[:width] for row in rows))
+        columns = {at: Cells(len(rows), pa.array(texts, pa.string())) for at, texts in enumerate(fields)}
+        return Block(pa.array(numbers, pa.int64()), columns, pa.array(widths, pa.int64()))

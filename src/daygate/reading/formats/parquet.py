@@ -1,0 +1,52 @@
+"""Parquet files."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+import pyarrow as pa
+from pyarrow._parquet import ParquetReader  # pyarrow.parquet would load every cloud file system as well.
+
+from daygate.config.inputs import FileInputConfig
+from daygate.reading import header as headers
+from daygate.reading.cells import Block, Cells, Sheet
+from daygate.reading.formats import too_large, unpacked_limit
+from daygate.reading.rejection import damaged
+
+
+@contextmanager
+def _as_damage() -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, ValueError, OverflowError, KeyError) as error:
+        # Arrow reports bad content as an OSError too, but one with no error number.
+        if isinstance(error, MemoryError) or getattr(error, "errno", None):
+            raise
+        raise damaged(error) from None
+
+
+def sheets_in(file: BinaryIO, spec: FileInputConfig) -> list[Sheet]:
+    reader, limit = ParquetReader(), unpacked_limit(spec)
+    with _as_damage():
+        reader.open(file, page_checksum_verification=True)
+        names = dict(enumerate(reader.schema_arrow.names))
+        groups, expected = range(reader.num_row_groups), reader.metadata.num_rows
+        if sum(reader.metadata.row_group(group).total_byte_size for group in groups) > limit:
+            raise too_large(limit)
+
+    def blocks() -> Iterator[Block]:
+        done = size = 0
+        with _as_damage():
+            for batch in reader.iter_batches(65_536, groups, use_threads=False) if groups else ():
+                batch.validate(full=True)
+                if (size := size + batch.nbytes) > limit:
+                    raise too_large(limit)
+                rows = pa.arange(done + 1, done + 1 + len(batch))
+                done += len(batch)
+                wanted = header.positions.values() if header else ()
+                yield Block(rows, {at: Cells.from_arrow(batch.column(at)) for at in wanted})
+        if done != expected:
+            raise damaged("rows are missing")
+
+    header = headers.match(0, names, spec.columns) if spec.columns else headers.search([(0, names)], ())
+    return [Sheet(None, blocks, header=header, unit="row")]

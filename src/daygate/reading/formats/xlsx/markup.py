@@ -1,0 +1,265 @@
+"""Cuts a workbook's XML into cells and strings.
+
+Nearly every program writes a cell as <c r="A1" ...><v>1</v></c>, which Arrow can split a megabyte at a time.
+A piece with anything else in it goes to a real XML parser.
+"""
+
+import codecs
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import BinaryIO, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from daygate.reading.arrays import in_order, only, per_distinct, raw, whole
+from daygate.reading.formats.archive import local, xml_parser
+from daygate.reading.rejection import Unreadable, damaged
+
+_PIECE = 1 << 21
+_LARGEST_PIECE = 1 << 24
+_ROWS_WANTED = 2000  # In each piece: on a wide sheet, smaller ones cost too many calls.
+_LONGEST_RECORD = 1 << 26
+_ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'", "&amp;": "&"}
+_ONE = pa.scalar(1, pa.int32())
+
+
+class Part:
+    """The records inside one element of a part, in pieces that hold whole records."""
+
+    def __init__(self, stream: BinaryIO, container: str, record: str) -> None:
+        self.stream, self.container, self.record = stream, container.encode(), record.encode()
+        self.prefix = ""
+        self.after = b""  # What follows the container.
+
+    def __iter__(self) -> Iterator[bytes]:
+        size, data = _PIECE, self.stream.read(_PIECE)
+        declared = re.match(rb"<\?xml[^>]*encoding=.(?!utf)([\w-]+)", data, re.I)
+        if declared or data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+            self.stream.seek(0)
+            encoding = declared[1].decode() if declared else "utf-16"
+            self.stream = codecs.EncodedFile(self.stream, "utf-8", encoding)
+            data = self.stream.read(_PIECE)
+        while not (opening := re.search(rb"<(\w+:|)%s(?:\s[^<>]*?)?(/?)>" % self.container, data)):
+            if not (more := self._more(data, len(data) + 1)):
+                xml_parser().Parse(data, True)
+                return
+            data += more
+        self.prefix, data = opening[1].decode(), data[opening.end() :]
+        closing, record_end = b"</%s%s" % (opening[1], self.container), b"</%s%s>" % (opening[1], self.record)
+        while not opening[2]:
+            cut = data.rfind(record_end)
+            cut = 0 if cut < 0 else cut + len(record_end)
+            if (end := data.find(closing, cut)) >= 0:
+                yield data[:end]
+                data = data[end:]
+                break
+            if cut:
+                yield data[:cut]
+                record = cut - data.rfind(record_end, 0, cut - 1)
+                size = min(max(_PIECE, record * _ROWS_WANTED), _LARGEST_PIECE)
+            if not (more := self._more(data := data[cut:], size)):
+                raise damaged("a sheet stops short")
+            data += more
+        while more := self._more(data, _LONGEST_RECORD):
+            data += more
+        self.after = data
+
+    def _more(self, held: bytes, size: int) -> bytes:
+        if len(held) > _LONGEST_RECORD:
+            raise Unreadable(
+                "it holds far more markup than any sheet needs. Copy the table into a new workbook."
+            )
+        return self.stream.read(size)
+
+
+class RawCells(NamedTuple):
+    rows: pa.Array
+    columns: pa.Array
+    kinds: pa.Array  # A dictionary of "type style formula", such as "s 12 ".
+    values: pa.Array  # Null where a cell has none.
+
+
+def _split(data: bytes, separator: str) -> pa.Array:
+    text = pa.array([data], pa.binary())
+    if data.isascii():
+        return pc.split_pattern(text.view(pa.string()), separator).values
+    return pc.split_pattern(text.cast(pa.string()), separator).values
+
+
+def _halves(text: pa.Array, separator: str) -> tuple[pa.Array, pa.Array]:
+    """What is before the first separator, and what is after it: null if there is none."""
+    parts = pc.split_pattern(text, separator, max_splits=1)
+    starts = parts.offsets[:-1]
+    seconds = pc.add(starts, _ONE)
+    if len(parts.values) < 2 * len(text):
+        seconds = only(seconds, pc.less(seconds, parts.offsets[1:]))
+    return parts.values.take(starts), parts.values.take(seconds)
+
+
+def scan(rows: bytes, prefix: str) -> RawCells | None:
+    """None unless every cell is written in the usual way."""
+    p = prefix
+    if (inline := f"<{p}is>".encode()) in rows:
+        for opening in (f"<{p}t>", f'<{p}t xml:space="preserve">'):
+            rows = rows.replace(inline + opening.encode(), f"<{p}v>".encode())
+        rows = rows.replace(f"</{p}t></{p}is>".encode(), f"</{p}v>".encode())
+    pieces = _split(rows, f'<{p}c r="')
+    references, rest = _halves(pieces[1:], '"')
+    heads, tails = _halves(rest, f"<{p}v>")
+    values, between = _halves(tails, f"</{p}v></{p}c>")
+    outside, inside = raw(pieces[:1]) + raw(between), raw(values)
+    if between.null_count > values.null_count or rest.null_count or b"<" in inside:
+        return None
+    if b"<!" in outside or f"<{p}c".encode() in outside or (not p and b":c" in outside):
+        return None
+    kinds = _kinds(heads, p)
+    if kinds is None or raw(references).translate(None, _REFERENCE):
+        return None
+    numbers = pc.ascii_ltrim(references, _LETTERS).cast(pa.int64())
+    columns = per_distinct(pc.ascii_rtrim(references, "0123456789"), column_number, pa.int32())
+    return RawCells(numbers, columns, kinds, _unescaped(values, inside))
+
+
+_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
+_REFERENCE = f"{_LETTERS}0123456789".encode()
+
+
+def _kinds(heads: pa.Array, p: str) -> pa.Array | None:
+    """A head is what stands between a cell's reference and its value, or the next cell if it has no value."""
+    encoded = heads.dictionary_encode()
+    distinct = encoded.dictionary
+    if len(distinct) > 200:  # Formulas and row numbers make every head differ, and neither matters.
+        distinct = pc.replace_substring_regex(distinct, rf"<{p}f( [^<>]*)?(/>|>[^<]*</{p}f>)", f"<{p}f/>")
+        distinct = pc.replace_substring_regex(distinct, rf"(\s*</?{p}row( [^<>]*)?/?>)+\s*$", "")
+    kinds = per_distinct(distinct, lambda head: _kind(head, p), pa.string()).dictionary_encode()
+    if kinds.null_count:
+        return None
+    return pa.DictionaryArray.from_arrays(kinds.indices.take(encoded.indices), kinds.dictionary, safe=False)
+
+
+@lru_cache(maxsize=4096)
+def _kind(head: str, p: str) -> str | None:
+    formula = rf"<{p}f(?: [^<>]*)?(?:/>|>[^<]*</{p}f>)"
+    no_value = rf"(?:<{p}v ?/>)?</{p}c>"
+    rows = rf"(?:\s*</?{p}row(?: [^<>]*)?/?>)*\s*"
+    match = re.fullmatch(rf'((?: \w+="\w*")*) ?(?:/>{rows}|>({formula})?(?:{no_value}{rows})?)', head)
+    return match and _described(dict(re.findall(r'(\w+)="(\w*)"', match[1])), bool(match[2]))
+
+
+def _described(attributes: dict[str, str], formula: bool) -> str:
+    return f"{attributes.get('t') or 'n'} {attributes.get('s') or 0} {'f' if formula else ''}"
+
+
+@lru_cache(maxsize=1 << 15)
+def column_number(letters: str) -> int:
+    if not re.fullmatch("[A-Z]{1,3}", letters):
+        raise ValueError("a cell has no proper address")
+    return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(reversed(letters))) - 1
+
+
+def address(reference: str) -> tuple[int, int]:
+    reference = reference.replace("$", "").upper()
+    letters = reference.rstrip("0123456789")
+    return int(reference[len(letters) :]), column_number(letters)
+
+
+def _unescaped(text: pa.Array, data: bytes) -> pa.Array:
+    if b"&" not in data:
+        return text
+
+    def character(match: re.Match[str]) -> str:
+        return _ENTITIES.get(match[0]) or chr(int(match[1], 16) if match[1] else int(match[2]))
+
+    numbered = None
+    if b"&#" in data:
+        entity = re.compile(rf"&#x([0-9a-fA-F]+);|&#(\d+);|{'|'.join(_ENTITIES)}")
+        numbered = only(text, pc.match_substring(text, "&#"))
+        numbered = per_distinct(numbered, lambda value: entity.sub(character, value), pa.string())
+    for name, plain in _ENTITIES.items():
+        if name.encode() in data:
+            text = pc.replace_substring(text, name, plain)
+    return text if numbered is None else pc.coalesce(numbered, text)
+
+
+def restored(text: pa.Array) -> pa.Array:
+    """Excel writes a character that XML forbids as _x000D_."""
+    data = raw(text)
+    if b"_" not in data or b"_x" not in data:
+        return text
+
+    def restore(value: str) -> str:
+        value = re.sub("_x([0-9a-fA-F]{4})_", lambda match: chr(int(match[1], 16)), value)
+        return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+    return pc.coalesce(per_distinct(only(text, pc.match_substring(text, "_x")), restore, pa.string()), text)
+
+
+class SlowScanner:
+    """For any XML at all. Rows and cells may leave their addresses out, so it keeps count."""
+
+    def __init__(self) -> None:
+        self.row = 0
+
+    def scan(self, rows: bytes) -> RawCells:
+        cells = self.cells(rows)
+        numbers, columns, kinds, values = zip(*cells, strict=True) if cells else ((), (), (), ())
+        return RawCells(
+            pa.array(numbers, pa.int64()),
+            pa.array(columns, pa.int32()),
+            pa.array(kinds, pa.string()).dictionary_encode(),
+            pa.array(values, pa.string()),
+        )
+
+    def cells(self, records: bytes) -> list[tuple[int, int, str, str | None]]:
+        """A shared string counts as a cell too."""
+        found: list[tuple[int, int, str, str | None]] = []
+        cell: dict[str, str] = {}
+        texts: list[str] = []
+        column, formula, phonetic = -1, False, False
+
+        def start(name: str, attributes: dict[str, str]) -> None:
+            nonlocal cell, column, formula, phonetic
+            name = local(name)
+            if name in ("v", "t"):
+                parser.CharacterDataHandler = None if phonetic else texts.append
+            elif name in ("c", "si"):
+                cell, formula = attributes, False
+                self.row, column = address(cell["r"]) if cell.get("r") else (self.row, column + 1)
+                texts.clear()
+            elif name == "row":
+                self.row, column = int(attributes.get("r") or self.row + 1), -1
+            elif name == "is":
+                texts.clear()
+            formula, phonetic = formula or name == "f", phonetic or name == "rPh"
+
+        def end(name: str) -> None:
+            nonlocal phonetic
+            name, parser.CharacterDataHandler = local(name), None
+            if name in ("c", "si"):
+                found.append((self.row, column, _described(cell, formula), "".join(texts) if texts else None))
+            phonetic = phonetic and name != "rPh"
+
+        parser = xml_parser()
+        parser.StartElementHandler, parser.EndElementHandler = start, end
+        parser.Parse(b"<piece>%s</piece>" % records, True)
+        return found
+
+
+def shared_strings(part: Part | None) -> pa.Array:
+    if part is None:
+        return pa.array([], pa.string())
+
+    def strings(piece: bytes) -> pa.Array:
+        p = part.prefix
+        opening, closing = f"<{p}si><{p}t>", f"</{p}t></{p}si>"
+        plain = piece.replace(b' xml:space="preserve">', b">").strip()
+        if plain.startswith(opening.encode()) and plain.endswith(closing.encode()):
+            texts = _split(plain[len(opening) : -len(closing)], closing + opening)
+            if b"<" not in (data := raw(texts)):
+                return restored(_unescaped(texts, data))
+        return restored(pa.array([value or "" for *_, value in SlowScanner().cells(piece)], pa.string()))
+
+    with part.stream:
+        return whole(pa.chunked_array(list(in_order(strings, part)), pa.string()).cast(pa.large_string()))

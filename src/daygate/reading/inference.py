@@ -1,0 +1,92 @@
+"""Chooses types for columns that nobody declared, and never one that would change a value."""
+
+from collections.abc import Iterator, Sequence
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from daygate.config.inputs import ColumnType, InputConfig, Kind
+from daygate.reading.body import Body, data_rows, tidy
+from daygate.reading.cells import Block, Cells
+from daygate.reading.columns import Column, settle
+from daygate.reading.header import distinct_names
+from daygate.reading.rejection import letters
+from daygate.reading.values.text import without_nulls
+
+TEXT = ColumnType(Kind.TEXT)
+# Leading zeros, phone numbers and long ids: digits that are not amounts.
+_CODE = r"^-?0\d|^\+\d+( \d+)*$|^\d{16,}$|^\d+[eE]\d+$|^\(\d+\)$|^\d+-$"
+
+
+def infer_types(
+    body: Body, spec: InputConfig, zone: ZoneInfo, *, bold: bool = False
+) -> dict[str, ColumnType]:
+    """Reads the body, and puts it back. `bold` is for a proposal, which a person will look over."""
+    assert body.header is not None
+    blocks = [tidy(block) for block in body.blocks]
+    body.blocks = iter(blocks)
+    # Values under an empty heading, such as a data frame's index, are a column too.
+    unnamed = {at for block in blocks for at, cells in block.columns.items() if cells.count}
+    names = {at: f"column {letters(at)}" for at in unnamed} | dict(body.header.names)
+    found = {name: [at] for at, name in distinct_names(dict(sorted(names.items())))}
+    data = [data_rows(block, body.header)[0] for block in blocks]
+    if not bold:
+        body.header = body.header._replace(found=found)
+    if getattr(spec, "totals_row", False) and (data := [block for block in data if len(block)]):
+        data[-1] = data[-1].take(slice(-1))
+    columns = [_typed(name, at, data, spec, zone, bold) for name, at in body.header.positions.items()]
+    settle(columns)
+    return {column.name: TEXT if column.is_undecided and not bold else column.type for column in columns}
+
+
+def _typed(
+    name: str, position: int, blocks: Sequence[Block], spec: InputConfig, zone: ZoneInfo, bold: bool
+) -> Column:
+    parts = [(without_nulls(block.column(position), spec.null_values), block.rows) for block in blocks]
+    # An error cell is rejected whatever the type, so it has no say.
+    parts = [(Cells(cells.size, cells.text, cells.native), rows) for cells, rows in parts]
+    for type in _candidates([cells for cells, _ in parts], bold):
+        column = Column("", type, position, _exact(spec), zone)
+        samples = [(cells.take(slice(20)), rows[:20]) for cells, rows in parts[:1] if cells.size > 200]
+        if any(column.read(*sample).wrong is not None for sample in samples):
+            continue
+        for cells, rows in parts:
+            column.add(column.read(cells, rows))
+            if column.pieces[-1].wrong is not None:
+                break
+        else:
+            units_are_kept = column.units.keys() <= {""} or (bold and len(column.units) == 1)
+            if len(column.proven) < 2 and units_are_kept:
+                column.name = name
+                return column
+    return Column(name, TEXT, position, spec, zone)
+
+
+def _exact(spec: InputConfig) -> InputConfig:
+    return InputConfig(date_order=spec.date_order, decimal=spec.decimal, years_from=spec.years_from)
+
+
+def _candidates(parts: Sequence[Cells], bold: bool) -> Iterator[ColumnType]:
+    layers = [layer for cells in parts for layer in cells.layers if layer.null_count < len(layer)]
+    texts = [layer for layer in layers if layer.type == pa.string()]
+
+    def all_text(pattern: str) -> bool:
+        return not any(pc.match_substring_regex(text, pattern).false_count for text in texts)
+
+    native = {layer.type for layer in layers} - {pa.string()}
+    if not layers:
+        return
+    if native <= {pa.bool_()} and all_text("(?i)^(true|false)$"):
+        yield ColumnType(Kind.BOOLEAN)
+    if all(map(pa.types.is_temporal, native)) and all_text(r"\d\D"):
+        yield from (ColumnType(Kind.DATE), ColumnType(Kind.DATETIME))
+    if not any(pc.match_substring_regex(text, _CODE).true_count for text in texts):
+        names = ("integer", "money", "decimal", "float") if bold else ("integer", "decimal", "float")
+        for type in map(ColumnType.parse, names):
+            # 12.00 is an amount, even on a day when every amount is whole.
+            if type.kind is Kind.INTEGER and not all_text(r"^[^.,]*$|^-?\d+([.,]\d{3})+$"):
+                continue
+            # A float keeps 17 digits at most.
+            if type.kind is not Kind.FLOAT or all_text(r"^\D*(0\D*)*(\d\D*){1,17}([eE].*)?$"):
+                yield type

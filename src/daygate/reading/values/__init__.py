@@ -1,0 +1,57 @@
+"""Converts a column of cells to a declared type. A cell that does not fit becomes a null."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from daygate.config.inputs import ColumnType, Kind
+from daygate.reading.arrays import first_of
+from daygate.reading.cells import Cells
+from daygate.reading.values import dates, numbers, text
+from daygate.reading.values.context import Context
+
+NUMERIC = (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
+TEMPORAL = (Kind.DATE, Kind.DATETIME)
+
+_ARROW_TYPES = {
+    Kind.TEXT: pa.string(),
+    Kind.INTEGER: pa.int64(),
+    Kind.FLOAT: pa.float64(),
+    Kind.DATE: pa.date32(),
+    Kind.DATETIME: dates.MOMENT,
+    Kind.BOOLEAN: pa.bool_(),
+}
+
+
+def arrow_type(type: ColumnType) -> pa.DataType:
+    """How a declared type is stored. A datetime has no zone: it is the project's local time."""
+    return pa.decimal128(type.precision, type.scale) if type.kind is Kind.DECIMAL else _ARROW_TYPES[type.kind]
+
+
+def convert(cells: Cells, context: Context) -> pa.Array:
+    layers = [layer for layer in (cells.text, *cells.native) if layer is not None]
+    results = [_converted(layer, context) for layer in layers if layer.null_count < cells.size]
+    results = [values for values in results if values is not None]
+    return first_of(results) if results else pa.nulls(cells.size, arrow_type(context.type))
+
+
+def _converted(layer: pa.Array, context: Context) -> pa.Array | None:
+    kind, arrow = context.type.kind, arrow_type(context.type)
+    if layer.type == pa.string():
+        if kind in NUMERIC:
+            return numbers.from_text(layer, arrow, context)
+        if kind in TEMPORAL:
+            return dates.from_text(layer, context)
+        return text.not_rounded(layer) if kind is Kind.TEXT else text.boolean(layer)
+    if layer.type == pa.bool_():
+        if kind is Kind.TEXT:
+            return pc.if_else(layer, "TRUE", "FALSE")
+        return layer if kind is Kind.BOOLEAN else None
+    if kind in TEMPORAL:
+        return dates.from_native(layer, context)
+    if pa.types.is_temporal(layer.type):
+        if kind is not Kind.TEXT:
+            return None
+        return text.moment_as_text(dates.from_native(layer, Context(ColumnType(Kind.DATETIME), context.zone)))
+    if kind in NUMERIC:
+        return numbers.from_native(layer, arrow, context)
+    return text.number_as_text(layer) if kind is Kind.TEXT else text.boolean(layer)

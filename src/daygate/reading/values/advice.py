@@ -1,0 +1,101 @@
+"""Says why one cell does not fit its column, and what to do about it."""
+
+import re
+from dataclasses import replace
+from datetime import date
+
+from daygate.config.inputs import ColumnType, Kind
+from daygate.reading.cells import NO_RESULT, CellError, Cells, spelled
+from daygate.reading.rejection import quoted
+from daygate.reading.values import NUMERIC, TEMPORAL, convert
+from daygate.reading.values.context import Context
+from daygate.reading.values.dates import ORDERS
+from daygate.reading.values.numbers import MARKS
+from daygate.reading.values.text import EXACT_BELOW, ROUNDED_ID
+from daygate.wording import count
+
+READINGS = {
+    ".": "a decimal point",
+    ",": "a decimal comma",
+    "dmy": "the day first",
+    "mdy": "the month first",
+}
+_EXPECTED = {
+    Kind.TEXT: "text",
+    Kind.INTEGER: "a whole number",
+    Kind.DECIMAL: "a number",
+    Kind.FLOAT: "a number",
+    Kind.DATE: "a date",
+    Kind.DATETIME: "a date and time",
+    Kind.BOOLEAN: "true or false",
+}
+_EXAMPLES = {
+    Kind.DATE: "a real date, such as 2027-01-31",
+    Kind.DATETIME: "a real date and time, such as 2027-01-31 14:30",
+    Kind.BOOLEAN: "TRUE or FALSE, yes or no, 1 or 0",
+}
+
+
+def readings_of(type: ColumnType) -> tuple[str, str]:
+    return MARKS if type.kind in NUMERIC else ORDERS
+
+
+def key_for(type: ColumnType) -> str:
+    """The key that settles how this type's text is read."""
+    return "decimal" if type.kind in NUMERIC else "date_order"
+
+
+def misfit(name: str, value: object, context: Context) -> str:
+    if value is None:
+        return f"{name} is required, but it is empty. Fill it in, or remove the row."
+    if value == NO_RESULT and isinstance(value, CellError):
+        return f"{name} holds {value}. Open the workbook in Excel or LibreOffice and save it again."
+    shown = quoted(spelled(value))
+    found = f"{name} must be {_EXPECTED[context.type.kind]}, but it holds"
+    if isinstance(value, CellError):
+        return f"{found} the error {shown}. Correct the formula, or clear the cell."
+    if context.type.kind in (Kind.TEXT, Kind.INTEGER, Kind.DECIMAL) and _is_rounded(value):
+        return (
+            f"{name} holds {shown}, which is too long for a number cell: Excel has already rounded it. "
+            "Format the column as Text, and enter or export the values again."
+        )
+    return f"{found} {shown}. {_remedy(value, context)}"
+
+
+def _is_rounded(value: object) -> bool:
+    if isinstance(value, float):
+        return EXACT_BELOW <= abs(value) < float("inf")
+    return isinstance(value, str) and re.match(ROUNDED_ID, value) is not None
+
+
+def _remedy(value: object, context: Context) -> str:
+    """Found by trying what would have made the value fit."""
+    cell, type = Cells.from_python([value]), context.type
+
+    def fits(type: ColumnType = type, **changes: object) -> bool:
+        trial = replace(context, type=type, proofs={}, units={}, **changes)  # type: ignore[arg-type]
+        return not convert(cell, trial).null_count
+
+    if context.reading and fits(reading=None):
+        return (
+            f'With {key_for(type)} = "{context.reading}" it must have {READINGS[context.reading]}. '
+            "Correct the value, or the key."
+        )
+    if type.kind in TEMPORAL:
+        if fits(years_from=2000):
+            return "Write the year with four digits, or say which century is meant: years_from = 1950."
+        if fits(ColumnType(Kind.DATETIME)):
+            return 'Remove the time of day, or declare the column as "datetime".'
+        if isinstance(value, float) or re.fullmatch(r"\d{5}([.,]\d+)?", spelled(value)):
+            return "That is a plain number. Format the column as a date, and save the file again."
+    if type.kind in NUMERIC:
+        if isinstance(value, date):
+            return "The cell is formatted as a date. Format it as a number, and check its value."
+        if fits(ColumnType(Kind.FLOAT)):
+            if type.kind is Kind.DECIMAL and fits(round=True):
+                return f"It may have {count(type.scale, 'decimal place')}. Round it, or set round = true."
+            return f'It does not fit the type "{type}". Correct it, or declare a wider type.'
+    enter = f"Enter {_EXAMPLES.get(type.kind, 'a number alone, with no words or units')}"
+    if isinstance(value, str) and not re.search(r"\d", value):
+        return f"{enter}. If it means an empty cell, clear it or list it in null_values."
+    return f"{enter}."

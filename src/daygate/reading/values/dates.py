@@ -1,0 +1,196 @@
+"""Dates and times, as people type them. Whatever cannot be read becomes a null."""
+
+import re
+import unicodedata
+from datetime import date, datetime
+from functools import cache, lru_cache
+from zoneinfo import ZoneInfo
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from daygate.config.inputs import Kind
+from daygate.reading.arrays import cast_or_none, first_of, only, per_distinct, raw, without
+from daygate.reading.values.context import Context
+
+ORDERS = ("dmy", "mdy")
+MOMENT = pa.timestamp("us")
+
+# English, German, French, Spanish, Italian, Portuguese, Dutch and Nordic names, without their accents.
+_MONTHS = (
+    "january januar janner janvier enero gennaio janeiro januari",
+    "february februar fevrier febrero febbraio fevereiro februari",
+    "march marz maerz mrz mars marzo marco maart mrt marts",
+    "april avril abril aprile",
+    "may mai mayo maggio maio mei maj",
+    "june juni juin junio giugno junho",
+    "july juli juillet julio luglio julho",
+    "august aout agosto augustus augusti",
+    "september septembre septiembre settembre setembro",
+    "october oktober octobre octubre ottobre outubro",
+    "november novembre noviembre novembro",
+    "december dezember decembre diciembre dicembre dezembro desember",
+)
+_WEEKDAY = re.compile(r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|mo|di|mi|do|fr|sa|so)\b[.,]*\s*")
+_FILLERS = re.compile(r"(?<=\d)(?:st|nd|rd|th|er)\b|\b(?:of|de|del|at)\b")
+_TOKENS = re.compile(
+    r"(\d+|[a-z]+)(?:[-/., 年月년월]+|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d))" * 2 + r"(\d+)[.,日일 ]*"
+)
+_DAY_AND_TIME = (
+    r"(?i)^(?P<day>.*?[^\s,])(?:[\s,T_]+(?P<hour>\d\d?)[:.](?P<minute>\d\d)"
+    r"(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?[\s\x{202f}]*(?P<half>[ap]\.?\s?m\.?)?"
+    r"\s*(?P<offset>Z|UTC|GMT|(?:UTC|GMT)?\s?[-+]\d\d(?::?\d\d)?)?)?$"
+)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<time>[T ]\d\d:\d\d[\d:.]*(?P<offset>Z|[-+][\d:]+)?)?")
+_RANGE = (pa.scalar(datetime.min, MOMENT), pa.scalar(datetime.max, MOMENT))
+
+
+@cache
+def _month_numbers() -> dict[str, int]:
+    """Each name and each start of one, unless it could be two months."""
+    numbers: dict[str, int] = {}
+    for number, names in enumerate(_MONTHS, 1):
+        for start in {name[:length] for name in names.split() for length in range(3, len(name) + 1)}:
+            numbers[start] = 0 if start in numbers else number
+    return numbers
+
+
+@lru_cache(maxsize=1 << 15)
+def day_from(text: str, order: str, years_from: int | None) -> date | None:
+    if len(text) > 50:
+        return None
+    if not text.isascii():
+        letters = (unicodedata.normalize("NFKD", c)[0] if c < "\u3000" or c > "\uff00" else c for c in text)
+        text = "".join(letters)
+    text = _FILLERS.sub("", _WEEKDAY.sub("", text.lower())).strip()
+    if match := re.fullmatch(r"((?:19|20|99)\d\d)(\d\d)(\d\d)", text) or _TOKENS.fullmatch(text):
+        one, two, three = match.groups()
+    else:
+        return None
+    if one.isalpha():
+        month, day, year = one, two, three
+    elif len(one) == 4:
+        year, month, day = one, two, three
+    elif two.isalpha() or order == "dmy":
+        day, month, year = one, two, three
+    else:
+        month, day, year = one, two, three
+    if len(year) == 2 and years_from is not None:
+        year = str(years_from + (int(year) - years_from) % 100)
+    try:
+        number = _month_numbers().get(month, 0) if month.isalpha() else int(month)
+        return date(int(year), number, int(day)) if len(year) == 4 and len(day) <= 2 else None
+    except (ValueError, OverflowError):
+        return None
+
+
+def from_text(text: pa.Array, context: Context) -> pa.Array:
+    if (values := _iso(text, context)) is not None:
+        return values
+    data = raw(text)
+    if b":" not in data and not (b" " in data and b"." in data):
+        days = _days(text, context)
+        return days if context.type.kind is Kind.DATE else days.cast(MOMENT)
+    day, *clock, offset = pc.extract_regex(text, _DAY_AND_TIME).flatten()
+    moments = pc.add(_days(day, context).cast(MOMENT), _time_of_day(*clock))
+    if not raw(offset):
+        return from_native(moments, context)
+    has_offset = pc.not_equal(offset, "")
+    if context.type.kind is Kind.DATE:  # Midnight in any zone is how many systems write a plain date.
+        has_offset = pc.and_(has_offset, pc.not_equal(pc.floor_temporal(moments, unit="day"), moments))
+    shift = per_distinct(only(offset, has_offset), _offset_seconds, pa.duration("s"))
+    elsewhere = local(pc.subtract(moments, shift), context.zone)
+    return from_native(first_of([elsewhere, without(moments, has_offset)]), context)
+
+
+def _iso(text: pa.Array, context: Context) -> pa.Array | None:
+    """The quick way, for a column that is all in ISO 8601."""
+    match = _ISO.fullmatch((text.drop_null() if text.null_count else text)[0].as_py())
+    if match is None or (match["offset"] and context.type.kind is Kind.DATE):
+        return None
+    arrow = pa.timestamp("us", "UTC" if match["offset"] else None) if match["time"] else pa.date32()
+    values = cast_or_none(text, arrow)
+    return None if values is None else from_native(values, context)
+
+
+def _days(text: pa.Array, context: Context) -> pa.Array:
+    encoded = text.dictionary_encode()
+    # Only text with a year in it is worth a call to Python.
+    distinct = only(encoded.dictionary, pc.match_substring_regex(encoded.dictionary, r"\pN\pN")).to_pylist()
+
+    def read(order: str) -> pa.Array:
+        days = [value and day_from(value, order, context.years_from) for value in distinct]
+        return pa.array(days, pa.date32()).take(encoded.indices)
+
+    return context.either(ORDERS, read)
+
+
+def _time_of_day(
+    hour: pa.Array, minute: pa.Array, second: pa.Array, fraction: pa.Array, half: pa.Array
+) -> pa.Array:
+    hours, minutes, seconds = (
+        pc.ascii_lpad(part, 1, "0").cast(pa.int64()) for part in (hour, minute, second)
+    )
+    possible = pc.and_(pc.less(hours, 24), pc.less(pc.max_element_wise(minutes, seconds), 60))
+    if raw(half):
+        afternoon = pc.starts_with(pc.ascii_lower(half), "p")
+        morning = pc.and_not(pc.not_equal(half, ""), afternoon)
+        possible = pc.and_not(possible, pc.and_(morning, pc.greater(hours, 12)))
+        hours = pc.if_else(pc.and_(afternoon, pc.less(hours, 12)), pc.add(hours, 12), hours)
+        hours = pc.if_else(pc.and_(morning, pc.equal(hours, 12)), 0, hours)
+    total = pc.multiply(pc.add(pc.multiply(pc.add(pc.multiply(hours, 60), minutes), 60), seconds), 10**6)
+    if raw(fraction):
+        total = pc.add(total, pc.divide(pc.ascii_rpad(fraction, 9, "0").cast(pa.int64()), 1000))
+    return only(total, possible).cast(pa.duration("us"))
+
+
+def _offset_seconds(offset: str) -> int | None:
+    match = re.search(r"([-+])(\d\d):?(\d\d)?", offset)
+    if match is None:
+        return 0
+    hours, minutes = int(match[2]), int(match[3] or 0)
+    return int(f"{match[1]}{hours * 3600 + minutes * 60}") if hours <= 14 and minutes < 60 else None
+
+
+def local(instants: pa.Array, zone: ZoneInfo) -> pa.Array:
+    """UTC instants as the wall clock of `zone` shows them.
+
+    Arrow's own zones need a database that Windows lacks, and drop daylight saving after 2037.
+    """
+    utc = instants.cast(MOMENT)
+
+    def offset(seconds: int) -> object:
+        inside = min(max(seconds, -2_000_000_000), 30_000_000_000)
+        return zone.fromutc(datetime(1970, 1, 1, tzinfo=zone) + _SECOND * inside).utcoffset()
+
+    # Clocks change on a quarter of an hour.
+    quarters = pc.floor_temporal(utc, 15, "minute").cast(pa.timestamp("s"), safe=False).cast(pa.int64())
+    return pc.add(utc, per_distinct(quarters, offset, pa.duration("us")))
+
+
+_SECOND = datetime.resolution * 10**6
+
+
+def from_native(layer: pa.Array, context: Context) -> pa.Array:
+    """Date cells, which are timestamps or dates, and numbers such as 20270131."""
+    wants_day = context.type.kind is Kind.DATE
+    if not pa.types.is_temporal(layer.type):
+        numbers = layer.cast(pa.float64(), safe=False)
+        numbers = only(numbers, pc.and_(pc.greater(numbers, 19e6), pc.less(numbers, 1e8)))
+        layer = per_distinct(numbers, lambda number: day_from(f"{number:.15g}", "dmy", None), pa.date32())
+    if pa.types.is_date(layer.type):
+        days = layer.cast(pa.int32())
+        low, high = pc.min_max(days).as_py().values()
+        if low is not None and not (_FIRST_DAY <= low and high <= _LAST_DAY):
+            layer = only(layer, pc.and_(pc.greater_equal(days, _FIRST_DAY), pc.less_equal(days, _LAST_DAY)))
+        return layer if wants_day else layer.cast(MOMENT)
+    if layer.type.tz is not None:
+        layer = local(layer, context.zone)
+    layer = only(layer, pc.and_(pc.greater_equal(layer, _RANGE[0]), pc.less_equal(layer, _RANGE[1])))
+    if not wants_day:
+        return layer
+    days = layer.cast(pa.date32(), safe=False)
+    return only(days, pc.equal(days.cast(MOMENT), layer))
+
+
+_FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))

@@ -1,0 +1,107 @@
+"""Text: tidying it, and reading other cells as text or as booleans."""
+
+import re
+import unicodedata
+from dataclasses import replace
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from daygate.reading.arrays import any_of, first_of, only, per_distinct, raw, without
+from daygate.reading.cells import Cells, spelled
+
+# Excel keeps 15 digits, and writes zeros for the rest.
+EXACT_BELOW = 1e15
+# How Excel saves a long id in a CSV file.
+ROUNDED_ID = r"^\d([.,]\d{1,14})?E\+(1[1-9]|[2-9]\d)$"
+
+_ASCII_SPACES = (b" ", b"\t", b"\n", b"\r", b"\x0b", b"\x0c")
+_SPACES = "".join(map(chr, (*b" \t\n\r\x0b\x0c\x85\xa0", *range(0x2000, 0x200C), 0x202F, 0x205F, 0x3000)))
+_INVISIBLE = "\ufeff\u200e\u200f\u2060"
+_ERRORS = pa.array(
+    (
+        "#N/A #REF! #VALUE! #DIV/0! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR! #GETTING_DATA "
+        "#NV #BEZUG! #WERT! #ZAHL! #VALEUR! #NOM? #NOMBRE! #N/D #¡REF! #¡VALOR! #¡DIV/0! #¿NOMBRE? "
+        "#VALORE! #RIF! #VALOR! #N/B #WAARDE! #VERW! #DEEL/0!"
+    ).split(),
+    pa.string(),
+)
+_TRUE = "true t yes y 1 1.0 wahr ja vrai oui verdadero sí si sì vero verdadeiro sim waar sant истина да 是"
+_FALSE = "false f no n 0 0.0 falsch nein faux non falso não nao onwaar nee falskt nej ложь нет 否"
+_BOOLEANS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+_NOTHING = pa.scalar("", pa.string())
+
+
+def tidied(cells: Cells) -> Cells:
+    """With its text trimmed and in NFC, empty text as an empty cell, and "#N/A" as the error that it is."""
+    text, errors = cells.text, cells.errors
+    if text is None:
+        return cells
+    data = raw(text)
+    if b"=" in data and b'="' in data:  # How exports keep Excel from dropping leading zeros.
+        text = pc.replace_substring_regex(text, r'^\s*="([^"]*)"\s*$', r"\1")
+    if not data.isascii():
+        text = pc.utf8_trim(text, _SPACES + _INVISIBLE)
+        if not unicodedata.is_normalized("NFC", data.decode("utf-8", "replace")):
+            text = per_distinct(text, lambda value: unicodedata.normalize("NFC", value), pa.string())
+    elif any(space in data for space in _ASCII_SPACES):
+        text = pc.ascii_trim_whitespace(text)
+    if b"\r" in data:
+        text = pc.replace_substring(text, "\r\n", "\n")
+    text = without(text, pc.equal(text, _NOTHING))
+    if b"#" in data and (wrong := pc.is_in(text, _ERRORS)).true_count:
+        errors = first_of([only(text, wrong), *([] if errors is None else [errors])])
+        text = without(text, wrong)
+    return replace(cells, text=None if text.null_count == len(text) else text, errors=errors)
+
+
+def without_nulls(cells: Cells, null_values: tuple[str, ...]) -> Cells:
+    """With the texts that stand for an empty cell taken out, in any letter case."""
+    if not null_values:
+        return cells
+    words = pa.array([word.strip().lower() for word in null_values], pa.string())
+    numbers = pa.array([float(word) for word in null_values if re.fullmatch(r"-?\d+(\.\d+)?", word)], "f8")
+
+    def emptied(layer: pa.Array | None) -> pa.Array | None:
+        if layer is None:
+            return None
+        if layer.type == pa.string():
+            return without(layer, pc.is_in(pc.utf8_lower(layer), words))
+        if len(numbers) and (pa.types.is_floating(layer.type) or pa.types.is_integer(layer.type)):
+            return without(layer, pc.is_in(layer.cast(pa.float64(), safe=False), numbers))
+        return layer
+
+    return Cells(cells.size, emptied(cells.text), tuple(map(emptied, cells.native)), emptied(cells.errors))
+
+
+def not_rounded(text: pa.Array) -> pa.Array:
+    data = raw(text)
+    if b"+" in data and b"E+" in data:
+        return without(text, pc.match_substring_regex(text, ROUNDED_ID))
+    return text
+
+
+def number_as_text(numbers: pa.Array) -> pa.Array:
+    if pa.types.is_decimal(numbers.type):
+        return per_distinct(numbers, lambda number: f"{number:f}", pa.string())
+    if not pa.types.is_floating(numbers.type):
+        return numbers.cast(pa.string())
+    numbers = only(numbers, pc.less(pc.abs(numbers), EXACT_BELOW))
+    is_whole = pc.equal(pc.floor(numbers), numbers)
+    texts = [only(numbers, is_whole).cast(pa.int64()).cast(pa.string())]
+    if is_whole.false_count:
+        texts.append(per_distinct(without(numbers, is_whole), spelled, pa.string()))
+    return first_of(texts)
+
+
+def moment_as_text(moments: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(moments.cast(pa.string()), r"( 00:00:00)?\.0+$", "")
+
+
+def boolean(layer: pa.Array) -> pa.Array:
+    """Words, or the numbers 1 and 0."""
+    if layer.type == pa.string():
+        return per_distinct(layer, lambda word: _BOOLEANS.get(word.lower()), pa.bool_())
+    numbers = layer.cast(pa.float64(), safe=False)
+    ones = pc.equal(numbers, 1.0)
+    return only(ones, any_of([ones, pc.equal(numbers, 0.0)]))
