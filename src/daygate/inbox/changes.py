@@ -19,10 +19,8 @@ def change_faults(declared: Layout, earlier: Sequence[Layout]) -> list[str]:
     found = [fault for layout in earlier for fault in _faults(declared, layout)]
     if earlier:
         found += _renames(declared, earlier[-1])
-    return [
-        f'Inbox "{declared.inbox}": {fault} Change it back, or give the inbox a new name to start an empty table.'
-        for fault in dict.fromkeys(found)
-    ]
+    way_out = "Change it back, or give the inbox a new name to start an empty table."
+    return [f'Inbox "{declared.inbox}": {fault} {way_out}' for fault in dict.fromkeys(found)]
 
 
 def refuse_changes(declared: Layout, earlier: Sequence[Layout]) -> None:
@@ -67,7 +65,7 @@ def _faults(declared: Layout, earlier: Layout) -> Iterator[str]:
     for name in declared.load.keys:
         unnamed = declared.replaces_files and name.casefold() not in map(str.casefold, earlier.captured)
         if unnamed or name.casefold() not in had:
-            yield f'`load` goes by "{name}", which earlier deliveries lack, so nothing could replace their rows.'
+            yield f'`load` goes by "{name}", which earlier deliveries lack, so none could be corrected.'
     for name in earlier.row_keys:
         if name.casefold() not in has:
             yield f'"{name}" is no longer declared, but earlier deliveries were loaded by it.'

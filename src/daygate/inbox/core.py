@@ -6,18 +6,16 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path, PureWindowsPath
 from zoneinfo import ZoneInfo
 
-from msgspec import structs
-
 from daygate.clock import Clock
 from daygate.config.inboxes import InboxConfig
 from daygate.connectors.files import locate
 from daygate.errors import Fault, UsageError, explain
-from daygate.inbox import changes, mirror
+from daygate.inbox import changes, late_writes, mirror
 from daygate.inbox.arrivals import look
 from daygate.inbox.folders import Folders
 from daygate.inbox.outcomes import FileOutcome, Pending, reason_for, waiting
 from daygate.inbox.site import Site
-from daygate.inbox.undoing import restore_superseded
+from daygate.inbox.undoing import undo
 from daygate.ledger import Ledger, claims, deliveries, layouts
 from daygate.ledger.deliveries import Delivery, Outcome
 from daygate.ledger.layouts import Layout
@@ -77,21 +75,19 @@ class Inbox:
             self._undoable(delivery_id)
             # A database that is down stops this before anything has changed.
             mirror.catch_up(site)
-            undone = structs.replace(self._undoable(delivery_id), undone_at=site.clock.now(), undone_by=who)
-            with site.ledger.write() as tx:
-                deliveries.amend(tx, undone.id, undone_at=undone.undone_at, undone_by=who)
-                restore_superseded(tx, undone)
+            undone = undo(site, self._undoable(delivery_id), who)
             try:
                 mirror.catch_up(site)
             except Fault as error:
                 raise Fault(
-                    f"Delivery {delivery_id} is undone, but the database follows only at the next intake. {error}"
+                    f"Delivery {delivery_id} is undone. The database follows at the next intake. {error}"
                 ) from error
         return undone
 
     def pending(self) -> list[Pending]:
         """The files in inbox/ and processing/, in order of arrival."""
         with self._folder_errors():
+            self._is_missing()
             arrivals = look(self._site)
         return [Pending(a.name, a.claim.first_seen, a.fields, reason_for(a), a.ready_at) for a in arrivals]
 
@@ -100,6 +96,7 @@ class Inbox:
         with self._site.ledger.read() as tx:
             rejections = deliveries.open_rejections(tx, self.spec.name)
         with self._folder_errors():
+            self._is_missing()
             return [
                 d for d in rejections if not d.kept_as or (self._site.folders.rejected / d.kept_as).facts()
             ]
@@ -145,7 +142,8 @@ class Inbox:
         site = self._site
         if site.folders.inbox.facts():
             return False
-        if site.folders.top.path and not site.folders.top.path.is_relative_to(site.root):
+        path = site.folders.top.path
+        if path and not path.resolve().is_relative_to(site.root):
             with site.ledger.read() as tx:
                 used = deliveries.latest(tx, site.name, 1)
             # Made again, they would hide a share that is not mounted behind an inbox that is always empty.
@@ -161,7 +159,7 @@ class Inbox:
         with self._site.ledger.read() as tx:
             if claims.of(tx, self.spec.name):
                 return True
-        return mirror.is_behind(self._site)
+        return mirror.is_behind(self._site) or bool(late_writes.grown(self._site))
 
     def _held_back(self, name: str) -> Delivery | None:
         folders = self._site.folders

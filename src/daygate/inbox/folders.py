@@ -1,6 +1,7 @@
 """The four folders of an inbox, and the moves between them. No delivered file is overwritten or deleted."""
 
 import re
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -41,11 +42,15 @@ def listed(folder: Place) -> dict[str, tuple[Place, Facts]]:
     }
 
 
-def digest(path: Path) -> str:
-    import hashlib
+def digest(path: Path, size: int = sys.maxsize) -> str:
+    """Of the file, or of its first `size` bytes."""
+    from hashlib import sha256
 
+    hashed = sha256()
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+        while chunk := file.read(min(size - file.tell(), 1 << 20)):
+            hashed.update(chunk)
+    return hashed.hexdigest()
 
 
 class Folders:

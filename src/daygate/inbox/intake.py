@@ -16,10 +16,11 @@ from msgspec import structs
 from daygate.config.inputs import Kind
 from daygate.config.loads import Mode
 from daygate.errors import Fault, explain
-from daygate.inbox import changes, mirror
+from daygate.inbox import changes, late_writes, mirror
 from daygate.inbox.arrivals import Arrival, look, together
 from daygate.inbox.drafts import Draft, draft
 from daygate.inbox.outcomes import FileOutcome, waiting
+from daygate.inbox.packing import pack
 from daygate.inbox.site import Site
 from daygate.inbox.versions import Judge
 from daygate.ledger import claims, deliveries, layouts
@@ -63,12 +64,16 @@ class Pass:
         site = self._site
         with site.ledger.read() as tx:
             left = claims.of(tx, site.name)
-            listed = {file.store_key for file in deliveries.stored(tx, site.name)} if left else set()
+            stored = deliveries.stored(tx, site.name) if left else []
         if left:
+            listed = {key for file in stored for key in (file.store_key, file.pack_key)}
             for key in set(site.store.keys(site.store_group)) - listed:
                 site.store.remove(key)
         self._layouts = changes.adopt(site)
         self._finish()
+        late_writes.take_back(site)
+        if mirror.is_behind(site):
+            mirror.catch_up(site)
 
     def _round(self, force: str | None, most: int | None) -> bool:
         """Whether it found files in processing/."""
@@ -95,6 +100,7 @@ class Pass:
             self._claim(found)
         Judge(site).decide(drafts)
         self._record(drafts)
+        pack(site, self._layouts[-1])
         self._finish()
         if trouble:
             raise trouble
@@ -133,7 +139,7 @@ class Pass:
         """Move a file to processing/, provided that it is still the file that was read."""
         arrival, folders = found.arrival, self._site.folders
         if arrival.claimed or found.delivery.outcome is Outcome.WAITING:
-            return
+            return None
         changed = f"{arrival.name} changed while it was being read."
         if arrival.place.facts() != arrival.facts:
             return found.hold(Outcome.WAITING, changed)

@@ -9,6 +9,13 @@ from zoneinfo import ZoneInfo
 STARTER_FOLDER = "drop/inbox"
 
 _EXAMPLE_COLUMNS = {"order": "text", "date": "date", "customer": "text", "amount": "money"}
+_BY_KEY = """\
+load = {{ upsert = {key} }}    # a guess: check that this never names two different rows
+# pattern = "{{branch}}_{{week:%Y%m%d}}*.xlsx"    # parts of a file's name can become columns"""
+_BY_NAME = """\
+# No column tells the sample's rows apart, so a file replaces the earlier one of the same name.
+load = { replace = ["sent_as"] }
+pattern = "{sent_as}"       # or capture parts of the name, as in "{branch}_{week:%Y%m%d}*.xlsx\""""
 _TEMPLATE = """\
 timezone = {zone}
 
@@ -21,9 +28,8 @@ folder = "drop"
 #   "snapshot"                it replaces everything
 #   "append"                  it only adds rows, so a corrected file counts twice
 {load}
-# pattern = "{{branch}}_{{week:%Y%m%d}}*.xlsx"    # parts of a file's name can become columns
 # stable_for = "30s"        # a file is taken once it has stayed unchanged for this long
-{options}
+{extras}
 # Types: text, integer, money, decimal, float, date, datetime, boolean. Other columns are ignored.
 [inbox.{name}.columns]
 {columns}
@@ -43,23 +49,23 @@ publish = [{{ file = "out/{name}.xlsx" }}]
 def starter_config(sample: Path | None, zone: ZoneInfo) -> str:
     """A working project that takes files like the sample, which belongs in STARTER_FOLDER."""
     if sample is None:
-        return _text("orders", _EXAMPLE_COLUMNS, ["order"], {}, zone)
+        return _text("orders", _EXAMPLE_COLUMNS, ["order"], "", zone)
     from daygate.reading import propose
 
     found = propose(sample, zone=zone)
     columns = {name: str(kind) for name, kind in found.columns.items()}
-    return _text(_name_for(sample), columns, found.key, found.options, zone)
+    keys = ({"sheet": found.sheet} if found.sheet else {}) | found.keys
+    lines = [f"{name} = {_toml(value)}" for name, value in keys.items()]
+    lines += [f"# {' '.join(remark.split())}" for remark in found.remarks]
+    return _text(_name_for(sample), columns, found.key, "".join(f"{line}\n" for line in lines), zone)
 
 
-def _text(
-    name: str, columns: Mapping[str, str], key: Sequence[str], options: Mapping[str, object], zone: ZoneInfo
-) -> str:
-    if key:
-        load = f"load = {{ upsert = {_toml(list(key))} }}    # a guess: check that this names a row for good"
-    else:
-        load = 'load = "snapshot"    # no column tells the rows apart: check that each file holds everything'
+def _text(name: str, columns: Mapping[str, str], key: Sequence[str], extras: str, zone: ZoneInfo) -> str:
+    from daygate.store.sql import identifier
+
+    load = _BY_KEY.format(key=_toml(list(key))) if key else _BY_NAME
     totals = [
-        f", sum({_quoted(column)}) as {_quoted(column)}"
+        f", sum({identifier(column)}) as {identifier(column)}"
         for column, kind in columns.items()
         if kind.startswith(("money", "decimal"))
     ]
@@ -69,7 +75,7 @@ def _text(
         name=name,
         title=_toml(name.replace("_", " ").capitalize()),
         load=load,
-        options="".join(f"{option} = {_toml(value)}\n" for option, value in options.items()),
+        extras=extras,
         columns="\n".join(f"{_key(column)} = {_toml(kind)}" for column, kind in columns.items()),
         sql=_toml(sql) if "'" in sql or not sql.isprintable() else f"'{sql}'",
     )
@@ -83,12 +89,6 @@ def _name_for(sample: Path) -> str:
     with connect(ZoneInfo("UTC")) as connection:
         query = "select 1 from duckdb_keywords() where keyword_name = ? and keyword_category <> 'unreserved'"
         return f"{name}_rows" if connection.execute(query, [name]).fetchall() else name
-
-
-def _quoted(column: str) -> str:
-    from daygate.store.sql import identifier
-
-    return identifier(column)
 
 
 def _toml(value: object) -> str:

@@ -1,9 +1,20 @@
 """Takes a delivery back out, so that whatever it superseded is in effect again."""
 
-from daygate.inbox.site import folded
+from msgspec import structs
+
+from daygate.inbox.site import Site, folded
 from daygate.ledger import Transaction, deliveries, layouts
 from daygate.ledger.deliveries import Delivery, Outcome
 from daygate.ledger.layouts import Layout
+
+
+def undo(site: Site, delivery: Delivery, who: str) -> Delivery:
+    """Call with the inbox's lock held."""
+    now = site.clock.now()
+    with site.ledger.write() as tx:
+        deliveries.amend(tx, delivery.id, undone_at=now, undone_by=who)
+        restore_superseded(tx, delivery)
+    return structs.replace(delivery, undone_at=now, undone_by=who)
 
 
 def restore_superseded(tx: Transaction, gone: Delivery) -> None:

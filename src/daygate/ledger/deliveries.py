@@ -53,6 +53,7 @@ class Stored(Struct, frozen=True):
 
     id: int
     store_key: str
+    pack_key: str | None  # A file that holds a copy of its rows, among those of other deliveries.
     layout: int
     live: bool  # Not undone.
     in_effect: bool
@@ -143,11 +144,18 @@ def arrived_after(
 def stored(tx: Transaction, inbox: str) -> list[Stored]:
     """Everything that was ever loaded, oldest first."""
     rows = tx.execute(
-        "select id, store_key, layout, undone_at is null as live, superseded_by is null as latest "
+        f"select id, store_key, pack_key, layout, undone_at is null as live, {STANDING} as in_effect "
         "from deliveries where inbox = ? and outcome = 'loaded' order by id",
         inbox,
     )
-    return [Stored(r["id"], r["store_key"], r["layout"], r["live"], r["live"] and r["latest"]) for r in rows]
+    return [Stored(**row) for row in rows]
+
+
+def unpacked(tx: Transaction, layout: int, most_rows: int) -> dict[int, str]:
+    """The store keys of the small deliveries in effect that are in no pack, oldest first."""
+    wanted = f"layout = ? and {STANDING} and pack_key is null and rows <= ?"
+    rows = tx.execute(f"select id, store_key from deliveries where {wanted} order by id", layout, most_rows)
+    return {row["id"]: row["store_key"] for row in rows}
 
 
 def record(tx: Transaction, delivery: Delivery, *, replaces_slot: bool = False) -> Delivery:
@@ -190,8 +198,8 @@ def erase(tx: Transaction, delivery_id: int) -> None:
 
 def note_change(tx: Transaction, inbox: str, *, to_rows: bool) -> None:
     tx.execute(
-        "insert into inboxes values (?, 1, '') on conflict (inbox) do update set version = inboxes.version + 1"
-        + ", mirrored = ''" * to_rows,
+        "insert into inboxes values (?, 1, '') on conflict (inbox) "
+        "do update set version = inboxes.version + 1" + ", mirrored = ''" * to_rows,
         inbox,
     )
 

@@ -36,6 +36,7 @@ create table deliveries (
     bytes_hash text,
     rows_hash text,
     store_key text,
+    pack_key text,
     layout bigint
 );
 create index deliveries_by_inbox on deliveries (inbox, id);
