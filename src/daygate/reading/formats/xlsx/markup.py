@@ -95,6 +95,8 @@ def _halves(text: pa.Array, separator: str) -> tuple[pa.Array, pa.Array]:
     seconds = pc.add(starts, _ONE)
     if len(parts.values) < 2 * len(text):
         seconds = only(seconds, pc.less(seconds, parts.offsets[1:]))
+    if text.null_count:
+        starts = only(starts, text.is_valid())
     return parts.values.take(starts), parts.values.take(seconds)
 
 
