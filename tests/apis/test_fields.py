@@ -74,6 +74,14 @@ def test_a_nested_field_never_takes_a_plain_ones_place(rows_of):
     assert rows_of(body, columns={"owner.id": "integer"}) == [{"owner.id": 1}]
 
 
+def test_a_declared_name_finds_its_field_in_any_spelling(rows_of):
+    body = [{"invoiceDate": "2027-03-01", "_id": "a", "id": "b", "Bill-To": {"postCode": "Y1"}}]
+    columns = {"invoice_date": "date", "id": "text", "bill to post code": "text"}
+    assert rows_of(body, columns=columns) == [
+        {"invoice_date": date(2027, 3, 1), "id": "b", "bill to post code": "Y1"}
+    ]
+
+
 def test_a_late_field_or_type_is_not_lost(rows_of):
     body = [{"n": n, "mixed": n} for n in range(20_000)] + [{"n": 0.5, "mixed": True, "late": "x"}]
     rows = rows_of(body)

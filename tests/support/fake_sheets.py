@@ -122,18 +122,18 @@ class FakeSheets(FakeServer):
         return {"access_token": token, "expires_in": 3599, "token_type": "Bearer"}
 
     def _get(self, query):
-        tabs, last_row = list(self.book.tabs.values()), None
+        tabs = list(self.book.tabs.values())
         if "ranges" in query:
-            match = re.fullmatch(r"'((?:[^']|'')+)'(?:!1:(\d+))?", query["ranges"])
+            match = re.fullmatch(r"'((?:[^']|'')+)'", query["ranges"])
             tabs = [tab for tab in tabs if match and tab.properties["title"] == match[1].replace("''", "'")]
             if not tabs:
                 return error(400, f"Unable to parse range: {query['ranges']}")
-            last_row = match[2] and int(match[2])
         mask = parse_mask(query["fields"])
         sheets = [{"properties": tab.properties, "basicFilter": tab.filter or {}} for tab in tabs]
         if "data" in mask.get("sheets", {}):
             for sheet, tab in zip(sheets, tabs, strict=True):
-                sheet["data"] = [{"rowData": _row_data(tab)[:last_row]}]
+                sheet["data"] = [{"rowData": _row_data(tab)}]
+                sheet["merges"] = tab.merges
         reply = selected({"sheets": sheets, "developerMetadata": self.book.metadata}, mask)
         check_value(reply, {"$ref": "Spreadsheet"})
         return reply

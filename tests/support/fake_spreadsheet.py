@@ -20,6 +20,7 @@ class Tab:
     properties: dict
     cells: dict = field(default_factory=dict)  # CellData by (row, column).
     filter: dict | None = None
+    merges: list = field(default_factory=list)
 
     @property
     def size(self):
@@ -115,7 +116,7 @@ class Spreadsheet:
         self._area({"sheetId": dimensions["sheetId"], "endColumnIndex": dimensions["endIndex"]})
 
     def unmergeCells(self, range):
-        self._area(range)
+        self._area(range)[0].merges = []
 
     def updateCells(self, fields, rows=(), start=None, range=None):
         mask = _mask(fields, "CellData")

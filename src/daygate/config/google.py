@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
-from daygate.calendar import names_a_date
 from daygate.config.http import address_faults
 from daygate.config.section import Key, Section
 from daygate.config.sources import ServiceSourceConfig
@@ -43,17 +42,11 @@ class GoogleSheetSourceConfig(ServiceSourceConfig, frozen=True, kw_only=True):
 
     google_sheet: Spreadsheet
     credentials: Credentials
-    sheet: Annotated[
-        str | None, Key("The tab to read. It may hold {date}. Default: the one that holds the header.")
-    ] = None
+    sheet: Annotated[str | None, Key("The tab to read. Default: the one that holds the header.")] = None
     stop_at_blank_row: Annotated[bool, Key("The table ends at the first blank row.")] = False
     totals_row: Annotated[bool, Key("The last row is a control total: verify it, then leave it out.")] = False
     api_url: ApiUrl = _API_URL
     timeout: Timeout = _TIMEOUT
-
-    @property
-    def dated(self) -> bool:
-        return names_a_date(self.sheet or "")
 
     def faults(self) -> Iterator[tuple[str, str]]:
         yield from ServiceSourceConfig.faults(self)

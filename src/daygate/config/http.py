@@ -152,7 +152,6 @@ class PresetSourceConfig(ApiSourceConfig, frozen=True, kw_only=True):
     kind = "preset"
 
     preset: Annotated[PresetName, Key("The service.")]
-    decimal: Annotated[Literal[",", "."] | None, Key("The decimal mark in numbers that come as text.")] = "."
     object: Annotated[str | None, Key('Zoho and HubSpot: what to list, such as "invoices" or "Deals".')] = (
         None
     )

@@ -12,6 +12,7 @@ from daygate.config.http import HttpSourceConfig
 from daygate.config.inputs import Kind
 from daygate.connectors.http import MISSING, Number, dig, excerpt, to_json
 from daygate.errors import Refused
+from daygate.reading.header import folded
 from daygate.sources.http.api import Record
 from daygate.wording import listing
 
@@ -87,7 +88,8 @@ def _exact(text: pa.ChunkedArray, *, whole: bool) -> pa.ChunkedArray:
 
 
 def _folded(name: str) -> str:
-    return re.sub(r"[\s._]+", "_", name.strip().casefold())
+    """Whatever the case, and whatever stands between the words: `invoiceDate` is invoice_date."""
+    return re.sub(r"(?<=.)[\s._-]+", "", folded(name))
 
 
 class Columns:
@@ -113,6 +115,8 @@ class Columns:
     def table(self) -> pa.Table:
         self._convert()
         spec = self._spec
+        if not self._rows and not spec.columns:
+            return pa.table({})  # The run puts in the columns that this source last had.
         if absent := [f'"{spec.paths[name]}"' for name in spec.paths if self._is_absent(name)]:
             raise Refused(
                 f"{self._title} sent no record with {listing(absent, 'or')}. If it was renamed, use its new "
@@ -127,6 +131,8 @@ class Columns:
         if spec.columns.keys() - arrays.keys():
             # So that the refusal can name the likely rename.
             arrays = dict.fromkeys(self._ignored, pa.nulls(self._rows)) | arrays
+        elif spec.columns:
+            arrays = {name: arrays[name] for name in spec.columns}
         return pa.table(arrays)
 
     def _convert(self) -> None:
@@ -148,7 +154,7 @@ class Columns:
             name = _folded("_".join(path))
             if key in self._spec.skip:
                 continue
-            leads_on = any(declared.startswith(name + "_") for declared in self._declared)
+            leads_on = any(declared.startswith(name) for declared in self._declared)
             if self._declared and name not in self._declared and not leads_on:
                 if len(self._ignored) < MOST_COLUMNS:
                     self._ignored["_".join(path)] = None
@@ -175,12 +181,11 @@ class Columns:
             for path, column in self._found.items()
             if column.kinds or path not in self._objects or _folded("_".join(path)) in self._folded
         ]
+        paths = [path for path in paths if not (len(path) == 1 and path[0] in self._spec.paths)]
         names: dict[Path, str] = {}
         taken = {name.casefold() for name in self._spec.paths}
-        for path in sorted(paths, key=lambda path: (len(path), ".".join(path) not in self._named)):
+        for path in sorted(paths, key=lambda path: (".".join(path) not in self._named, len(path))):
             plain, dotted = "_".join(path) or "_", ".".join(path)
-            if plain in self._spec.paths and len(path) == 1:
-                continue
             exact = [name for name in (dotted, plain) if name in self._named]
             alike = [name for name in self._named if _folded(name) == _folded(plain)]
             name = next((n for n in (*exact, *alike, plain, dotted) if n.casefold() not in taken), None)
@@ -201,10 +206,8 @@ class Columns:
 
     def _is_under_null(self, name: str) -> bool:
         """Whether it lies inside an object that was null in every record, and so cannot be seen."""
+        parents = {_folded(name[: gap.start()]) for gap in re.finditer(r"[\s._]", name)} - self._declared
         return any(
-            not column.kinds
-            and path not in self._objects
-            and _folded("_".join(path)) not in self._declared
-            and _folded(name).startswith(_folded("_".join(path)) + "_")
+            not column.kinds and path not in self._objects and _folded("_".join(path)) in parents
             for path, column in self._found.items()
         )
