@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from functools import cache
 
-_STANDARD = [r"'[^']*'", r'"[^"]*"']
+_STANDARD = [r"'[^']*'", r'(?:"[^"]*")+']
 _BRACKETED = [*_STANDARD, r"`[^`]*`", r"\[[^\]]*\]"]
 _ESCAPED = r"'(?:[^'\\]|\\.|'')*'"
 _QUOTED = {
@@ -37,6 +37,9 @@ def split_query(sql: str, backend: str, names: Collection[str]) -> tuple[list[st
         elif kind == "name" and text[1:].lower() in names:
             used.append(text[1:].lower())
             pieces.append("")
+        elif backend == "sqlite" and text.startswith('"') and len(text) > 1:
+            # SQLite would take a "name" that it cannot find for a string, and so hide a renamed column.
+            pieces[-1] += "`" + text[1:-1].replace('""', '"').replace("`", "``") + "`"
         else:
             pieces[-1] += text
     return used, pieces

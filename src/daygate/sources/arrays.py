@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 MOST_DIGITS = 38
+EXACT_IN_A_FLOAT = 2**53
 MOMENT = pa.timestamp("us")
 INSTANT = pa.timestamp("us", "UTC")
 _SIMPLE = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string(), bytes: pa.binary()}

@@ -13,10 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daygate.errors import Refused
-from daygate.sources.arrays import INSTANT, MOMENT, MOST_DIGITS
+from daygate.sources.arrays import EXACT_IN_A_FLOAT, INSTANT, MOMENT, MOST_DIGITS
 
 _IN_MEMORY_BYTES = 8 << 20
-_EXACT_IN_A_FLOAT = 2**53
 
 
 def settled(chunks: Iterable[pa.Table], *, dates_in_text: bool) -> Iterator[pa.Table]:
@@ -59,7 +58,7 @@ class _Column:
     @property
     def type(self) -> pa.DataType:
         kind = self._nominal if self._seen is None else self._seen
-        if pa.types.is_floating(kind) and self._largest > _EXACT_IN_A_FLOAT:
+        if pa.types.is_floating(kind) and self._largest > EXACT_IN_A_FLOAT:
             return pa.string()
         if pa.types.is_decimal(kind) and self._largest >= 10 ** (kind.precision - kind.scale):
             return pa.string()

@@ -26,6 +26,7 @@ def fetch_on(connection: "sa.Connection", query: Query) -> Iterator[pa.Table]:
 
 @contextmanager
 def streamed(connection: "sa.Connection", query: Query) -> Iterator["sa.CursorResult[Any]"]:
+    connection.begin()  # Its settings cannot be sent through a streaming cursor.
     result = run_query(connection.execution_options(stream_results=True), query.sql, query.parameters)
     try:
         yield result

@@ -41,7 +41,7 @@ def fetch(query: Query) -> Iterator[pa.Table]:
         aliases = [f"c{n}" for n in range(len(columns))]
         picks = (_PLAINER.get(column.type_code, "{}").format(f"c{n}") for n, column in enumerate(columns))
         sql, values = _bound(query.inside(f"select {', '.join(picks)}", f"({', '.join(aliases)})"))
-        with cursor.copy(f"copy ({sql}) to stdout (format csv)", values) as copy:
+        with cursor.copy(f"copy ({cursor.mogrify(sql, values)}) to stdout (format csv)") as copy:
             for lines in _blocks(copy, ",".join(aliases).encode("ascii") + b"\n"):
                 texts = _parse(lines, aliases)
                 arrays = [_convert(texts[n].combine_chunks(), column) for n, column in enumerate(columns)]
