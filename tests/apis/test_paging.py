@@ -102,6 +102,8 @@ def test_endless_pages_are_cut_short(serve, read, limit):
         ({"nextPageToken": "abc"}, {"paging": "cursor"}),
         ({"@odata.nextLink": "/more"}, {}),
         ({"total_count": 50}, {}),
+        ({"total": 50, "limit": 5}, {}),
+        ({"meta": {"total_pages": 2}}, {}),
     ],
 )
 def test_a_first_page_is_not_taken_for_the_whole_list(serve, read, sign, paging):
@@ -109,6 +111,11 @@ def test_a_first_page_is_not_taken_for_the_whole_list(serve, read, sign, paging)
     with pytest.raises(Fault, match="there is more after page 1"):
         read(**keys(api, **paging))
     assert read(**keys(api, paging=False)) == things(5)
+
+
+def test_a_sum_of_money_or_a_cursor_for_next_time_is_no_sign_of_more(serve, read):
+    for rest in ({"total": 5000}, {"has_more": False, "next_cursor": "abc"}):
+        assert read(**keys(serve(lambda _, rest=rest: {"data": things(5)} | rest))) == things(5)
 
 
 def test_pages_that_count_from_zero_are_not_lost(serve, read):

@@ -62,6 +62,10 @@ class FakeServer:
         if self._crashes:
             raise self._crashes[0]
 
+    def use_tls(self, context):
+        self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+        self.url = self.url.replace("http:", "https:")
+
     def fail_next(self, *answers):
         for number, answer in enumerate(answers, len(self.requests) + 1):
             self.before[number] = answer

@@ -15,7 +15,7 @@ import msgspec
 
 from daygate.clock import Clock
 from daygate.config.values import Size
-from daygate.errors import Fault, Transient
+from daygate.errors import Fault, Transient, explain
 from daygate.secrets import redact
 from daygate.wording import duration
 
@@ -149,10 +149,13 @@ class Service:
             self.url = httpx.URL(url.strip())
         except (httpx.InvalidURL, ValueError):
             raise Fault(f"{title} has an address that is not valid. Check it for stray characters.") from None
-        # Loading certificates is slow, so plain HTTP gets a context that trusts none.
-        verify = _trusted() if self.url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         headers = {"Accept": "application/json", "Accept-Encoding": "gzip", "User-Agent": "daygate"}
-        self._client = httpx.Client(verify=verify, timeout=timeout.total_seconds(), headers=headers)
+        try:
+            # Loading certificates is slow, so plain HTTP gets a context that trusts none.
+            verify = _trusted() if self.url.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            self._client = httpx.Client(verify=verify, timeout=timeout.total_seconds(), headers=headers)
+        except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
+            raise Fault(f"Check SSL_CERT_FILE and the proxy variables. {explain(error)}") from None
 
     def __enter__(self) -> Self:
         return self
@@ -221,7 +224,7 @@ class Service:
                 return Reply(response, self._read(response))
         except httpx.TimeoutException:
             raise Transient(f"{self.title} did not answer within {duration(self._timeout)}.") from None
-        except (httpx.LocalProtocolError, httpx.InvalidURL, UnicodeError):
+        except (httpx.LocalProtocolError, httpx.UnsupportedProtocol, httpx.InvalidURL, UnicodeError):
             raise Fault(f"{self.title} cannot be asked this. Check the address and the headers.") from None
         except httpx.HTTPError as error:
             reason = excerpt(error).rstrip(".") or type(error).__name__

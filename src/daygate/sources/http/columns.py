@@ -1,7 +1,7 @@
 """Turns JSON records into columns: nested fields flattened, and numbers kept exact."""
 
 import re
-from itertools import chain
+from itertools import chain, repeat
 from types import NoneType
 from typing import Any
 
@@ -20,7 +20,7 @@ Path = tuple[str, ...]
 
 MOST_COLUMNS = 2_000
 _DEEPEST = 10
-_BATCH = 8_192
+_BATCH = 1_000  # Small enough to stay in the processor's cache.
 _ARROW = {bool: pa.bool_(), int: pa.int64()}
 
 
@@ -137,8 +137,8 @@ class Columns:
 
     def _convert(self) -> None:
         waiting, self._waiting = self._waiting, []
-        for start in range(0, len(waiting), _BATCH):
-            records = waiting[start : start + _BATCH]
+        for start in range(0, len(waiting), 2 * _BATCH):
+            records = waiting[start : start + 2 * _BATCH]
             self._flatten(records, ())
             for name, path in self._spec.paths.items():
                 values = [dig(record, path) for record in records]
@@ -159,7 +159,7 @@ class Columns:
                 if len(self._ignored) < MOST_COLUMNS:
                     self._ignored["_".join(path)] = None
                 continue
-            values = [record.get(key) for record in records]
+            values = list(map(dict.get, records, repeat(key)))
             kinds = set(map(type, values)) - {NoneType}
             if dict in kinds and len(path) < _DEEPEST:
                 self._objects.add(path)

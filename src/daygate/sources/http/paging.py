@@ -19,6 +19,9 @@ _SIGN_OF_MORE = re.compile(
     r"has(more|next)(pages?|results)?|more(records|results)?|(odata)?next(page)?(cursor|token|link|url|offset)?"
 )
 _SIGN_OF_TOTAL = re.compile(r"total(count|size|items|records|results|entries|elements)|odatacount")
+# A bare "total" may be a sum of money, unless the reply also speaks of pages.
+_SIGN_OF_PAGES = re.compile(r"limit|offset|skip|meta|(per|current)?page(size)?|paging|pagination")
+_PAGE_COUNTS = ("totalpages", "pagecount", "lastpage")
 _FLAGS = {"true": True, "1": True, "false": False, "0": False, "none": False}
 
 
@@ -118,13 +121,17 @@ class Pages:
         if reply.next_link:
             return "Link"
         signs = []
-        for path, name, value in _fields(reply.body):
+        fields = list(_fields(reply.body))
+        is_paged = any(_SIGN_OF_PAGES.fullmatch(name) for _, name, _ in fields)
+        for path, name, value in fields:
+            is_total = _SIGN_OF_TOTAL.fullmatch(name) or (is_paged and name in ("total", "count"))
+            reached = self._rows if is_total else self._pages if name in _PAGE_COUNTS else None
             if _SIGN_OF_MORE.fullmatch(name):
                 if value is False:
                     return None  # Some APIs give a cursor for next time even on their last page.
                 if value and value != "0":
                     signs.append(path)
-            elif _SIGN_OF_TOTAL.fullmatch(name) and type(value) is int and value > self._rows:
+            elif reached is not None and type(value) is int and value > reached:
                 signs.append(path)
         return next(iter(signs), None)
 
@@ -145,7 +152,7 @@ class Pages:
                 )
 
     def _take(self, reply: Reply, records: list[Record]) -> None:
-        if records and not _is_new(hash(to_json(records)), self._contents):
+        if records and not _is_new(_fingerprint(records), self._contents):
             raise Fault(
                 f"{self._api.title} repeated an earlier page as page {self._pages + 1}, so it may ignore "
                 "the page, offset or cursor that it is sent. Check the paging keys."
@@ -209,9 +216,14 @@ class Pages:
         except Fault:
             return
         known = {to_json(record) for record in self._first + self._previous}
-        is_read = hash(to_json(records)) in self._contents or not known.isdisjoint(map(to_json, records))
+        is_read = _fingerprint(records) in self._contents or not known.isdisjoint(map(to_json, records))
         if records and not is_read:
             raise Fault(f"{self._api.title} has records on page 0 too. Set first_page = 0.")
+
+
+def _fingerprint(records: list[Record]) -> int:
+    """A long page is known well enough by its two ends."""
+    return hash(to_json([len(records), records[:50], records[50:][-50:]]))
 
 
 def _is_new(mark: int, seen: set[int]) -> bool:
