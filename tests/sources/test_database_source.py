@@ -296,6 +296,17 @@ def test_a_connection_that_is_cut_part_way_gives_no_rows_at_all(request, source,
         next(source(url, f"select seq, repeat('x', 50) as pad from {numbers}").read())
 
 
+def test_a_query_that_fails_on_a_late_row_gives_no_rows_at_all(postgres_url, source, small_chunks):
+    with pytest.raises(Fault, match="division by zero"):
+        next(source(postgres_url, "select 1 / (50 - n) as v from generate_series(1, 99) n").read())
+    with pytest.raises(Transient, match="time limit"):
+        next(
+            source(
+                postgres_url, "select pg_sleep(n / 9) from generate_series(1, 99) n", timeout="200ms"
+            ).read()
+        )
+
+
 def test_a_source_cannot_write(database_url, read):
     execute(database_url, "create table t (n integer)", "insert into t values (1)")
     for query in ("delete from t", "with gone as (delete from t returning n) select * from gone"):

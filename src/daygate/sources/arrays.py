@@ -37,7 +37,7 @@ def from_values(values: Sequence[Any]) -> pa.Array:
         return decimals_from(texts)
     if kinds <= {date, datetime}:
         return from_text(texts, MOMENT, INSTANT)
-    return from_text(texts, pa.time64("us")) if kinds == {time} else texts
+    return times_from(texts) if kinds == {time} else texts
 
 
 def from_text(texts: pa.Array, *kinds: pa.DataType) -> pa.Array:
@@ -46,6 +46,12 @@ def from_text(texts: pa.Array, *kinds: pa.DataType) -> pa.Array:
         with suppress(pa.ArrowInvalid):
             return texts.cast(kind)
     return texts
+
+
+def times_from(texts: pa.Array) -> pa.Array:
+    # Arrow reads a time of day only as part of a timestamp.
+    moments = from_text(pc.binary_join_element_wise("1970-01-01", texts, " "), MOMENT)
+    return moments.cast(pa.time64("us")) if moments.type == MOMENT else texts
 
 
 def decimals_from(texts: pa.Array) -> pa.Array:
