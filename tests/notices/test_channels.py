@@ -137,3 +137,12 @@ def test_a_heartbeat_that_fails_gives_a_sentence_and_keeps_its_url_secret(hook):
     for broken in (url, "private-token-1234", "http://[", ""):
         sentence = notify.ping(broken, exit_code=0, run_id="7", body="")
         assert "not sent" in sentence and "private-token" not in sentence
+
+
+def test_the_command_sends_a_test_notice_and_fails_when_it_cannot(workspace, smtp):
+    workspace.configure(f'[notify.team]\nurl = "{smtp.url()}"\non = ["late"]')
+    assert workspace.cli("notify", "team").returncode == 0
+    assert smtp.subjects() == ["TEST: a notice from daygate"]
+    smtp.stop()
+    done = workspace.cli("notify", "team")
+    assert done.returncode == 1 and "was not sent" in done.stderr

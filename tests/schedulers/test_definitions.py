@@ -93,3 +93,21 @@ def test_a_path_that_cannot_be_quoted_is_refused(tmp_path, kind, name):
 )
 def test_the_instructions_name_the_tool_and_the_env_file(kind, tool):
     assert tool in instructions(kind) and ".env" in instructions(kind)
+
+
+@unix
+def test_the_printed_cron_line_ticks_quietly_from_anywhere(workspace, tmp_path):
+    workspace.configure("""
+        [inbox.orders]
+        folder = "drop"
+        columns = { id = "text" }
+        load = "append"
+        ready = "rename"
+    """)
+    workspace.write("drop/inbox/a.csv", "id\n1\n")
+    command = workspace.cli("schedule", "cron").stdout.removeprefix("* * * * * ")
+
+    done = subprocess.run(["sh", "-c", command], cwd=tmp_path, env={}, capture_output=True, check=True)
+
+    assert done.stdout == done.stderr == b""
+    assert workspace.project.sql("select id from orders") == [{"id": "1"}]
