@@ -5,10 +5,12 @@ from datetime import date
 
 import openpyxl
 import pytest
-from support.editions import BANNER, file_destination, published
-from support.templates import OLD_TOTAL, add_part, link, sales, template, write_dashboard
+from msgspec.structs import replace
+from support.editions import BANNER, edition_of, file_destination, published, put_up
+from support.templates import OLD_TOTAL, REGIONS, add_part, link, sales, template, write_dashboard
 from support.workbooks import parts_of, rewrite_parts, sheets_of, through_libreoffice
 
+from daygate.calendar import Period
 from daygate.errors import Fault, Refused
 
 HEADINGS = ["Region", "Day", "Amount"]
@@ -109,6 +111,7 @@ def test_no_old_result_is_left_for_a_viewer_that_does_not_calculate(tmp_path):
     assert 'refreshOnLoad="1"' in everything
 
 
+@pytest.mark.filterwarnings("ignore:Sparkline")
 def test_the_banner_is_on_every_sheet_and_moves_no_cell(tmp_path):
     write_dashboard(tmp_path)
     clean, stale = sheets_of(refreshed(tmp_path, 5)), refreshed(tmp_path, 5, "stale.xlsx", BANNER)
@@ -149,6 +152,23 @@ def test_a_plain_range_under_a_title_keeps_its_place_its_formulas_and_its_total(
     assert column_of(out, "H")[4] == f"=MAX(B4:B{last})"
     assert column_of(out, "A")[:5] == ["Our sales", None, None, None, "left"]
     assert "Old" not in column_of(out, "D")
+
+
+@pytest.mark.parametrize("as_table", [False, True])
+def test_a_template_full_of_old_rows_keeps_what_is_beside_and_beneath_them(tmp_path, as_table):
+    with template(tmp_path) as (_, data):
+        if as_table:
+            data.add_table("A1:D501", {"columns": [{"header": name} for name in [*HEADINGS, "Sum"]]})
+        fill(data, [[*HEADINGS, "Sum"], *(["Old", 1, 1, f"=SUM(B{n}:C{n})"] for n in range(2, 502))])
+        fill(data, [["Total", None, "=SUM(C2:C501)"], *([f"Note {n}"] for n in range(150))], 501)
+        data.write("F300", "beside")
+
+    out = refreshed(tmp_path, 3)
+
+    notes = [f"Note {n}" for n in range(150)]
+    assert [cell for cell in column_of(out, "A") if cell] == ["Region", *REGIONS, "Total", *notes]
+    assert (column_of(out, "C")[4], column_of(out, "D")[3]) == ("=SUM(C2:C4)", "=SUM(B4:C4)")
+    assert column_of(out, "F")[299] == "beside"
 
 
 def test_a_formula_that_excel_stored_once_for_a_filled_column_is_filled_again(tmp_path):
@@ -223,10 +243,12 @@ def test_an_empty_sheet_gets_headings_and_the_right_dates(tmp_path, dates_from_1
 
 
 def test_a_published_report_can_be_the_template(tmp_path):
-    published(tmp_path, "mine.xlsx", {"Data": sales(5)})
+    earlier = replace(edition_of(tmp_path, {"Data": sales(5)}), period=Period.around(date(2026, 12, 25)))
+    put_up(file_destination(tmp_path, "mine.xlsx"), earlier)
 
     sheets = sheets_of(refreshed(tmp_path, 2))
 
+    assert b"2026-12-25" not in b"".join(parts_of(tmp_path / "out.xlsx").values())
     assert list(sheets) == ["Data", "About"]
     assert len(sheets["Data"]) == 3
 
@@ -282,6 +304,42 @@ def test_a_table_beneath_the_data_is_not_overwritten(tmp_path):
 
     with pytest.raises(Fault, match="the table or pivot at B8:E9"):
         refreshed(tmp_path, 20)
+
+
+def test_a_data_model_that_would_keep_the_old_rows_is_explained(tmp_path):
+    write_dashboard(tmp_path)
+
+    def connect(parts):
+        xml = '<connections><connection id="1"><rangePr sourceName="Sales"/></connection></connections>'
+        add_part(parts, "xl/connections.xml", "connections", xml)
+        link(parts, "xl/workbook.xml", "connections", "xl/connections.xml", "rId92")
+
+    rewrite_parts(tmp_path / "mine.xlsx", connect)
+
+    with pytest.raises(Fault, match="Refresh data when opening"):
+        refreshed(tmp_path, 2)
+
+
+def test_formulas_follow_the_data_and_leave_look_alikes_alone(tmp_path):
+    formulas = {
+        "=SUM('Bob''s data'!C2:C4)": "=SUM('Bob''s data'!C2:C9)",
+        "=VLOOKUP(A1,'BOB''S DATA'!$A$1:$C$4,3)": "=VLOOKUP(A1,'BOB''S DATA'!$A$1:$C$9,3)",
+        "=SUM('Bob''s data'!C2:'Bob''s data'!C4)": "=SUM('Bob''s data'!C2:C9)",
+        "=SUM('Bob''s data'!C2:C6)": "=SUM('Bob''s data'!C2:C9)",
+    }
+    alone = [
+        "=SUM('Bob''s data'!C2:C500,'Bob''s data'!C:C,'Bob''s data'!C3:C4,'Bob''s data'!F2:F4)",
+        "=SUM(C2:C4)+LOG10('Bob''s data'!C4)",
+        "=\"'Bob''s data'!C2:C4\"&\"<&>\"",
+        "=SUM('[1]Bob''s data'!C2:C4)",
+    ]
+    with template(tmp_path) as (book, other):
+        fill(book.add_worksheet("Bob's data"), SAMPLE)
+        other.write_column("B1", [*formulas, *alone])
+
+    out = published(tmp_path, "out.xlsx", {"Bob's data": sales(8)}, template="mine.xlsx")
+
+    assert column_of(out, "B") == [*formulas.values(), *alone]
 
 
 def test_a_missing_sheet_names_the_nearest(tmp_path):

@@ -101,7 +101,7 @@ def _add_pivot(parts):
         <cacheFields count="3">
         <cacheField name="Region" numFmtId="0"><sharedItems count="1"><s v="Old"/></sharedItems></cacheField>
         <cacheField name="Day" numFmtId="0"><sharedItems/></cacheField>
-        <cacheField name="Amount" numFmtId="0"><sharedItems containsString="0" containsNumber="1"/></cacheField>
+        <cacheField name="Amount" numFmtId="0"><sharedItems containsNumber="1"/></cacheField>
         </cacheFields></pivotCacheDefinition>""",
     )
     add_part(
@@ -114,7 +114,8 @@ def _add_pivot(parts):
         <items count="2"><item x="0"/><item t="default"/></items></pivotField>
         <pivotField showAll="0"/><pivotField dataField="1" showAll="0"/></pivotFields>
         <rowFields count="1"><field x="0"/></rowFields>
-        <dataFields count="1"><dataField name="Sum of Amount" fld="2"/></dataFields></pivotTableDefinition>""",
+        <dataFields count="1"><dataField name="Sum of Amount" fld="2"/></dataFields>
+        </pivotTableDefinition>""",
     )
     link(parts, "xl/workbook.xml", "pivotCacheDefinition", cache, "rId90")
     link(parts, "xl/worksheets/sheet3.xml", "pivotTable", pivot, "rId1")

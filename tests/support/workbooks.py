@@ -1,6 +1,8 @@
-"""Reading published workbooks back, and opening them in LibreOffice."""
+"""Reading published workbooks and pages back, and opening workbooks in LibreOffice."""
 
+import html
 import os
+import re
 import shutil
 import subprocess
 import zipfile
@@ -53,3 +55,14 @@ def through_libreoffice(paths, folder: Path, ending="xlsx"):
     command = [program, profile, "--headless", "--convert-to", ending, "--outdir", folder, *paths]
     subprocess.run(command, check=True, capture_output=True, timeout=300)
     return [folder / f"{Path(path).stem}.{ending}" for path in paths]
+
+
+def tables_of(page):
+    """The text of each cell of each table in a published HTML page."""
+    return [
+        [
+            [html.unescape(cell) for cell in re.findall(r"(?s)<t[hd]\b[^>]*>(.*?)</t[hd]>", row)]
+            for row in re.findall("(?s)<tr>(.*?)</tr>", table)
+        ]
+        for table in re.findall("(?s)<table>(.*?)</table>", page.read_text("utf-8"))
+    ]

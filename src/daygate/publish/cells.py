@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from msgspec import Struct
 
 from daygate.errors import Refused
-from daygate.publish.values import MICROSECONDS_A_DAY, batches, exact_text, is_number, plain
+from daygate.publish.values import MICROSECONDS_A_DAY, batches, exact_text, is_number, plain, raw_bytes
 from daygate.store import StoredTable
 from daygate.wording import count
 
@@ -65,6 +65,7 @@ class Column(Struct, kw_only=True):
     scientific: bool = False
     too_precise: bool = False  # Numbers of more than 15 digits, so the whole column is text.
     width: int = 0  # Of the widest value as shown, in characters.
+    has_line_breaks: bool = False
     note: str = ""  # What was written as text and why, for the About tab.
 
     @property
@@ -147,6 +148,7 @@ class _Survey:
         values, texts = column.cells(array)
         if texts is not None:
             self.longest = max(self.longest, _most(pc.utf8_length(texts)))
+            column.has_line_breaks = column.has_line_breaks or b"\n" in raw_bytes(texts).to_pybytes()
         if values is None:
             return
         if texts is not None:

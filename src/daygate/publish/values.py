@@ -3,6 +3,7 @@
 import json
 import struct
 from collections.abc import Callable, Iterator
+from datetime import UTC, datetime, time, timedelta, timezone
 from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -21,6 +22,9 @@ _BATCH_BYTES = 4_000_000
 _INTERVAL = pa.binary(12)
 # DuckDB keeps 'infinity' as the largest number that the type holds.
 _ENDLESS_DAY, _ENDLESS_INSTANT = 2**31 - 1, 2**63 - 1
+_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+# A few days inside the years 1 to 9999, which are all that Python can count.
+_FIRST_SECOND, _LAST_SECOND = -62_135_000_000, 253_402_000_000
 
 
 def batches(table: StoredTable) -> Iterator[pa.RecordBatch]:
@@ -37,8 +41,9 @@ def plain(array: pa.Array, zone: ZoneInfo) -> pa.Array:
     if pa.types.is_dictionary(kind):
         return plain(array.dictionary_decode(), zone)
     if pa.types.is_timestamp(kind) and kind.tz:
-        local = pc.local_timestamp(array.cast(pa.timestamp(kind.unit, zone.key)))
-        return pc.if_else(_is_endless(array), array.cast(local.type), local)
+        shift = pc.multiply(_offsets(array, zone), _TICKS_A_SECOND[kind.unit])
+        local = pc.add(array.view(pa.int64()), pc.if_else(_is_endless(array), 0, shift))
+        return local.view(pa.timestamp(kind.unit))
     if kind == pa.float32():
         return array.cast(pa.string()).cast(pa.float64())  # So that 1.1 is not 1.100000023841858.
     if is_number(kind) or pa.types.is_boolean(kind) or pa.types.is_string(kind) or _is_moment(kind):
@@ -71,7 +76,13 @@ def exact_text(array: pa.Array) -> pa.Array:
 
 def with_offset(array: pa.Array, zone: ZoneInfo) -> pa.Array:
     """Instants as text in the zone, with the offset that tells apart the hour which autumn repeats."""
-    offsets = pc.strftime(array.cast(pa.timestamp(array.type.unit, zone.key)), "%Ez")
+    offsets = _each_distinct(
+        _offsets(array, zone),
+        lambda seconds: (
+            time(tzinfo=timezone(timedelta(seconds=seconds))).isoformat().removeprefix("00:00:00")
+        ),
+        pa.string(),
+    )
     return joined(exact_text(plain(array, zone)), pc.if_else(_is_endless(array), "", offsets))
 
 
@@ -107,6 +118,26 @@ def _is_endless(array: pa.Array) -> pa.Array:
 
 def _each(array: pa.Array, spell: Callable[[Any], str]) -> pa.Array:
     return pa.array([None if value is None else spell(value) for value in array.to_pylist()], pa.string())
+
+
+def _each_distinct(array: pa.Array, change: Callable[[Any], object], kind: pa.DataType) -> pa.Array:
+    encoded = array.dictionary_encode()
+    return pa.array(map(change, encoded.dictionary.to_pylist()), kind).take(encoded.indices)
+
+
+def _offsets(array: pa.Array, zone: ZoneInfo) -> pa.Array:
+    """Seconds ahead of UTC at each instant. Arrow's own conversion knows no summer time after 2037."""
+
+    def offset(second: int) -> int:
+        within = min(max(second, _FIRST_SECOND), _LAST_SECOND)
+        instant = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=within)
+        return int((instant.astimezone(zone).utcoffset() or timedelta()).total_seconds())
+
+    seconds = pc.divide(array.view(pa.int64()), _TICKS_A_SECOND[array.type.unit])
+    # Python is asked about each day, and about each instant only on the days when the clocks change.
+    days = pc.round_to_multiple(seconds, 86_400, round_mode="down")
+    before, after = (_each_distinct(ends, offset, pa.int64()) for ends in (days, pc.add(days, 86_400)))
+    return _each_distinct(pc.if_else(pc.equal(before, after), days, seconds), offset, pa.int64())
 
 
 def _nestable(array: pa.Array, zone: ZoneInfo) -> pa.Array:

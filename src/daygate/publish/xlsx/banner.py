@@ -16,11 +16,12 @@ from daygate.publish.xlsx.markup import (
     insert,
 )
 from daygate.publish.xlsx.package import Package
+from daygate.publish.xlsx.rows import TALLEST_ROW
 from daygate.publish.xlsx.styles import RED, WHITE, Styles
 
 _DRAWING = f'xmlns:xdr="{SCHEMAS}/drawingml/2006/spreadsheetDrawing" xmlns:a="{SCHEMAS}/drawingml/2006/main"'
 _UNITS_A_POINT = 12_700
-_WIDTH, _LINE_HEIGHT, _LINE_LENGTH, _MOST_LINES, _TALLEST_ROW = 450, 15, 66, 12, 409
+_WIDTH, _LINE_HEIGHT, _LINE_LENGTH, _MOST_LINES = 450, 15, 80, 12
 _AFTER_DRAWING = (
     *("legacyDrawing", "legacyDrawingHF", "drawingHF", "picture", "oleObjects", "controls"),
     *("mc:AlternateContent", "webPublishItems", "tableParts", "extLst"),
@@ -35,7 +36,7 @@ def add_banner(package: Package, part: str, grid: Grid, text: str, styles: Style
     height = min(ceil(len(text) / _LINE_LENGTH), _MOST_LINES) * _LINE_HEIGHT + 10
     row = grid.rows.get(1, Element("row"))
     usual = (find(grid.frame, "sheetFormatPr") or row).get("defaultRowHeight", "15")
-    taller = min(float(row.get("ht", usual)) + height, _TALLEST_ROW)
+    taller = min(float(row.get("ht", usual)) + height, TALLEST_ROW)
     grid.rows[1] = row.having(ht=f"{taller:g}", customHeight=1)
     for column, cell in grid.cells.get(1, {}).items():
         grid.put(1, column, cell.having(s=styles.at_bottom(int(cell.get("s", "0")))))
@@ -90,8 +91,9 @@ def _shape(text: str, number: int, height: int) -> str:
         f'<xdr:nvSpPr><xdr:cNvPr id="{number}" name="STALE banner"/><xdr:cNvSpPr txBox="1"/></xdr:nvSpPr>'
         f'<xdr:spPr><a:xfrm><a:off x="0" y="0"/><a:ext {size}/></a:xfrm><a:prstGeom prst="rect"><a:avLst/>'
         f'</a:prstGeom><a:solidFill><a:srgbClr val="{RED}"/></a:solidFill></xdr:spPr><xdr:txBody>'
-        '<a:bodyPr vertOverflow="clip" wrap="square" anchor="t"/><a:lstStyle/><a:p><a:r><a:rPr sz="1100" b="1">'
-        f'<a:solidFill><a:srgbClr val="{WHITE}"/></a:solidFill><a:latin typeface="Calibri"/></a:rPr>'
+        '<a:bodyPr vertOverflow="clip" wrap="square" anchor="t"/><a:lstStyle/><a:p><a:r>'
+        f'<a:rPr sz="1100" b="1"><a:solidFill><a:srgbClr val="{WHITE}"/></a:solidFill>'
+        '<a:latin typeface="Calibri"/></a:rPr>'
         f"<a:t>{encode_text(text)}</a:t></a:r></a:p></xdr:txBody></xdr:sp>"
         "<xdr:clientData/></xdr:oneCellAnchor>"
     )

@@ -12,7 +12,7 @@ from daygate.publish.xlsx.markup import Element, body_of, decode_text, find, fin
 from daygate.publish.xlsx.references import Area, letters, references
 from daygate.wording import listing, nearest
 
-_HEADER_SEARCH_ROWS = 100
+HEADER_SEARCH_ROWS = 100
 
 
 class Misfit(Fault):
@@ -40,7 +40,7 @@ class Block(Struct, kw_only=True):
         return range(min(used), max(used) + 1)
 
 
-def find_block(grid: Grid, strings: Sequence[str], tables: Mapping[str, str], names: Sequence[str]) -> Block:
+def locate(grid: Grid, strings: Sequence[str], tables: Mapping[str, str], names: Sequence[str]) -> Block:
     """`tables` is the XML of the sheet's Excel tables, by part. `names` are the tab's columns."""
     wanted = set(map(_folded, names))
     blocks = [_table_block(part, xml) for part, xml in tables.items()]
@@ -53,6 +53,13 @@ def find_block(grid: Grid, strings: Sequence[str], tables: Mapping[str, str], na
         if source is not None:
             block.fed[column] = source
             unplaced.remove(source)
+    return block
+
+
+def find_block(grid: Grid, strings: Sequence[str], tables: Mapping[str, str], names: Sequence[str]) -> Block:
+    """`locate` it, and settle the columns that the template and the tab do not share."""
+    block = locate(grid, strings, tables, names)
+    unplaced = [index for index in range(len(names)) if index not in block.fed.values()]
     for column in sorted(block.headings.keys() - block.fed.keys()):
         formulas = _column_formulas(grid, block, column, tables.get(block.table or "", ""))
         if formulas is None and (block.headings[column] or block.table):
@@ -89,7 +96,7 @@ def _plain_block(grid: Grid, strings: Sequence[str], names: Sequence[str]) -> Bl
     wanted = set(map(_folded, names))
     lines = {
         row: {column: text for column, cell in grid.cells[row].items() if (text := text_of(cell, strings))}
-        for row in islice(sorted(grid.cells), _HEADER_SEARCH_ROWS)
+        for row in islice(sorted(grid.cells), HEADER_SEARCH_ROWS)
     }
     header = max(lines, key=lambda row: _matches(lines[row], wanted), default=1)
     found = [column for column, text in lines.get(header, {}).items() if _folded(text) in wanted]
@@ -105,7 +112,7 @@ def _plain_block(grid: Grid, strings: Sequence[str], names: Sequence[str]) -> Bl
     headings = {column: lines[header].get(column, "") for column in range(left, right + 1)}
     last = header + 1
     below = [(row, column, cell) for row, column, cell in grid if row > header and column in headings]
-    totals = (row for row, _, cell in below if _adds_up_rows(cell, row, header))
+    totals = (row for row, _, cell in below if adds_up_rows(cell, row, header))
     end = next(totals, None)
     for row, column, _ in below:
         if column in found and (end is None or row < end):
@@ -113,7 +120,7 @@ def _plain_block(grid: Grid, strings: Sequence[str], names: Sequence[str]) -> Bl
     return Block(header=header, last=last, headings=headings)
 
 
-def _adds_up_rows(cell: Element, row: int, header: int) -> bool:
+def adds_up_rows(cell: Element, row: int, header: int) -> bool:
     """Whether it is a total: a formula over the rows above it, and not over its own."""
     formula = formula_of(cell)
     areas = [area for sheet, area in references(unescape(formula.body)) if not sheet] if formula else []

@@ -45,7 +45,8 @@ def resize_charts(package: Package, resizes: Resizes) -> None:
     def resized(series: Element) -> Element | str:
         old = str(series)
         new = change_formulas(old, f"{_ANY_PREFIX}f", follow)
-        return series if new == old else edit(new, rf"{_ANY_PREFIX}\w+Cache", lambda _: "")
+        # The points that the chart remembers go with the old range. Their number format stays.
+        return series if new == old else edit(new, f"{_ANY_PREFIX}(?:ptCount|pt|lvl)", lambda _: "")
 
     for part in package:
         if re.search(r"/charts/[^/]+\.xml$", part):
@@ -78,6 +79,15 @@ def pivot_areas(package: Package, sheet: str) -> list[Area]:
         )
         for location in find_all(package.read(pivot), "location")
     ]
+
+
+def has_idle_data_model(package: Package) -> bool:
+    """Whether the Data Model holds a copy of some sheet's rows that nothing refreshes."""
+    return any(
+        "rangePr" in connection.body and connection.get("refreshOnLoad") not in ("1", "true")
+        for part in package.linked(package.workbook, "connections")
+        for connection in find_all(package.read(part), "connection")
+    )
 
 
 def _reads_this_workbook(package: Package, cache: str) -> bool:

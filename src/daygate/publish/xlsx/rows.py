@@ -10,12 +10,14 @@ import pyarrow.compute as pc
 
 from daygate.errors import Refused
 from daygate.publish.cells import Column, Kind
-from daygate.publish.values import batches, joined, patched, raw_bytes
+from daygate.publish.values import batches, joined, patched, plain, raw_bytes
 from daygate.publish.xlsx.markup import encode_text
 from daygate.publish.xlsx.references import MOST_COLUMNS, MOST_ROWS, letters
 from daygate.store import StoredTable
 
 Pieces = list[pa.Array | str]
+
+TALLEST_ROW = 409  # In points.
 
 _RARE = "[\\x00-\\x08\\x0b-\\x1f\ufffe\uffff]|_x[0-9A-Fa-f]{4}"
 _RARE_BYTES = re.compile(rb"_x|\xef\xbf")
@@ -30,6 +32,7 @@ class Fed(NamedTuple):
     style: int
     source: int  # In the table, from 0.
     column: Column
+    wraps_at: int = 0  # Characters to a line, if rows are to be made tall enough for its text.
 
 
 class Calculated(NamedTuple):
@@ -76,7 +79,7 @@ def stream_rows(
         numbers = pa.arange(span.start, span.stop)
         labels = numbers.cast(pa.string())
         attributes, left, right = _surround_columns(span, surrounds)
-        pieces: Pieces = ['<row r="', labels, '"', attributes, ">", left]
+        pieces: Pieces = ['<row r="', labels, '"', attributes, _heights(batch, slots), ">", left]
         for slot in slots:
             pieces += [f'<c r="{letters(slot.position)}', labels, f'" s="{slot.style}"']
             if isinstance(slot, Fed):
@@ -102,6 +105,21 @@ def _surround_columns(span: range, surrounds: Mapping[int, Surround]) -> Pieces:
         return list(Surround())
     rows = [surrounds.get(row, Surround()) for row in span]
     return [pa.array(part, pa.string()) for part in zip(*rows, strict=True)]
+
+
+def _heights(batch: pa.RecordBatch, slots: Sequence[Fed | Calculated]) -> pa.Array | str:
+    """Not every program fits a row to its wrapped text on opening."""
+    lines = []
+    for slot in slots:
+        if isinstance(slot, Fed) and slot.wraps_at:
+            text = plain(batch.column(slot.source), slot.column.zone)
+            lines.append(
+                pc.add(pc.divide(pc.utf8_length(text), slot.wraps_at), pc.count_substring(text, "\n"))
+            )
+    if not lines:
+        return ""
+    points = pc.min_element_wise(pc.multiply(pc.add(pc.max_element_wise(*lines, 0), 1), 15), TALLEST_ROW)
+    return joined(' ht="', points.cast(pa.string()), '"')
 
 
 def _contents(column: Column, array: pa.Array) -> Pieces:

@@ -1,5 +1,6 @@
 """The sheets that daygate lays out itself: a tab of data, and About."""
 
+import re
 from collections.abc import Sequence
 from itertools import chain
 from math import ceil
@@ -11,7 +12,7 @@ from daygate.publish.edition import Edition
 from daygate.publish.xlsx.markup import DECLARATION, MAIN, encode_text
 from daygate.publish.xlsx.package import Stream
 from daygate.publish.xlsx.references import Area, Corner, letters
-from daygate.publish.xlsx.rows import Fed, may_be_huge, stream_rows, text_cell
+from daygate.publish.xlsx.rows import TALLEST_ROW, Fed, may_be_huge, stream_rows, text_cell
 from daygate.publish.xlsx.styles import BANNER, GREY, HEADER, NAVY, RED, Look, Styles
 from daygate.store import StoredTable
 
@@ -20,7 +21,6 @@ _LONGEST_HEADING = 24  # A longer one wraps.
 _PORTRAIT_WIDTH = 95
 _PAGE_WIDTH = 200  # Any more on one page would be too small to read.
 _LINE_HEIGHT = 16
-_TALLEST = 409
 
 
 def header_row(edition: Edition) -> int:
@@ -60,7 +60,10 @@ def data_sheet(
         f'</sheetData><autoFilter ref="{area}"/>{_merges([merged])}{_print_setup(edition, sum(widths))}'
         f'<ignoredErrors><ignoredError sqref="{area}" numberStoredAsText="1"/></ignoredErrors></worksheet>'
     )
-    slots = [Fed(n + 1, styles.number_of(_body_look(column)), n, column) for n, column in enumerate(columns)]
+    slots = [
+        Fed(n + 1, styles.number_of(look), n, columns[n], wraps_at=widths[n] if look.wrap else 0)
+        for n, look in enumerate(map(_body_look, columns))
+    ]
     chunks = chain(
         [(head + banner + _row(top, headings, lines)).encode()],
         stream_rows(table, slots, top + 1, {}),
@@ -110,15 +113,17 @@ def _about_cell(address: str, row: AboutRow, index: int, styles: Styles) -> str:
 def _body_look(column: Column) -> Look:
     look = Look(column.number_format, ruled=True, align="left")
     if column.kind is Kind.NUMBER:
-        return look._replace(align="right", indent=2)
-    return look._replace(wrap=column.width > _WIDEST)
+        # LibreOffice drops the indent of a cell that differs from its neighbour only in number format,
+        # so each format has a black of its own.
+        return look._replace(align="right", indent=2, colour=f"{len(column.number_format):06X}")
+    return look._replace(wrap=column.width > _WIDEST or column.has_line_breaks)
 
 
 def _banner(text: str, widths: Sequence[int], styles: Styles) -> tuple[str, str]:
     """Its row, and the cells to merge: about a screen's width, even if the table is narrower."""
     spanned: list[int] = []
     for width in chain(widths, [9] * 6):
-        if sum(spanned) >= (110 if len(spanned) < len(widths) else 60):
+        if sum(spanned) > (130 if len(spanned) < len(widths) else _WIDEST):
             break
         spanned.append(width)
     cell = text_cell("A1", styles.number_of(BANNER), text)
@@ -139,7 +144,9 @@ def _head(edition: Edition, area: str, widths: Sequence[int], pane: str, selecte
 
 
 def _row(number: int, cells: str, lines: int) -> str:
-    return f'<row r="{number}" ht="{min(lines * _LINE_HEIGHT + 6, _TALLEST)}" customHeight="1">{cells}</row>'
+    return (
+        f'<row r="{number}" ht="{min(lines * _LINE_HEIGHT + 6, TALLEST_ROW)}" customHeight="1">{cells}</row>'
+    )
 
 
 def _merges(areas: Sequence[str]) -> str:
@@ -158,6 +165,12 @@ def _print_setup(edition: Edition, width: int) -> str:
         f"<headerFooter><oddHeader>{encode_text(header)}</oddHeader>"
         "<oddFooter>&amp;L&amp;A&amp;RPage &amp;P of &amp;N</oddFooter></headerFooter>"
     )
+
+
+def redated(xml: str, edition: Edition) -> str:
+    """A sheet that was once published by daygate, with this edition's date in its page header."""
+    old = r"(?<=&amp;R)(STALE: )?(\d{4}-\d\d-\d\d( to )?)+(?=</oddHeader>)"
+    return re.sub(old, str(edition.period), xml)
 
 
 def _shown_length(text: str) -> int:

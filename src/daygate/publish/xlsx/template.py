@@ -19,8 +19,9 @@ from daygate.publish.xlsx.package import Link, Package, unreadable
 from daygate.publish.xlsx.references import MOST_ROWS, Area, Resizes
 from daygate.publish.xlsx.refill import Refill
 from daygate.publish.xlsx.rows import refuse_oversize
-from daygate.publish.xlsx.sheets import about_sheet
+from daygate.publish.xlsx.sheets import about_sheet, redated
 from daygate.publish.xlsx.styles import BLANK_STYLES, Styles
+from daygate.publish.xlsx.thinning import thinned
 from daygate.publish.xlsx.workbook import add_sheet
 from daygate.store import StoredTable
 from daygate.wording import suggestion
@@ -56,6 +57,11 @@ class _Book:
 
     def refresh(self, edition: Edition, columns: Mapping[str, Sequence[Column]]) -> None:
         package = self._package
+        if dependents.has_idle_data_model(package):
+            raise Fault(
+                f"The template {self._name} copies its tables into the Data Model, whose pivots would show "
+                'old figures. In each connection\'s properties, tick "Refresh data when opening the file".'
+            )
         refills = dict(self._refill(title, table, columns[title]) for title, table in edition.tabs.items())
         resizes = Resizes({name: refill.resize for name, refill in refills.items()})
         about = self._about_title()
@@ -63,7 +69,7 @@ class _Book:
             if link is None or name == about:
                 continue
             if link.kind == "worksheet":
-                self._refresh_sheet(name, link.part, refills.get(name), resizes, edition.banner)
+                self._refresh_sheet(name, link.part, refills.get(name), resizes, edition)
             elif edition.banner and link.kind == "chartsheet":
                 package.write(link.part, banner.marked(package.read(link.part)))
         dependents.refresh_workbook(package, resizes)
@@ -94,11 +100,12 @@ class _Book:
                 f"Add an empty one, or rename the tab. {suggestion(title, self._sheets)}"
             )
         name, part = found[0], found[1].part
-        grid, pivots = self._grid(part), dependents.pivot_areas(self._package, part)
-        grid.clear_values(pivots)
+        names, pivots = [column.name for column in columns], dependents.pivot_areas(self._package, part)
         tables = {table: self._package.read(table) for table in self._package.linked(part, "table")}
         try:
-            block = find_block(grid, self._strings, tables, [column.name for column in columns])
+            grid = self._grids[part] = Grid(thinned(self._package.read(part), self._strings, tables, names))
+            grid.clear_values(pivots)
+            block = find_block(grid, self._strings, tables, names)
             others = (next(find_all(xml, "table")) for other, xml in tables.items() if other != block.table)
             for area in [*pivots, *(Area.parse(other.get("ref")) for other in others)]:
                 if area.meets(block.columns, range(block.header, MOST_ROWS + 1)):
@@ -112,7 +119,7 @@ class _Book:
         return name, refill
 
     def _refresh_sheet(
-        self, name: str, part: str, refill: Refill | None, resizes: Resizes, stale: str | None
+        self, name: str, part: str, refill: Refill | None, resizes: Resizes, edition: Edition
     ) -> None:
         package, follow = self._package, partial(resizes.formula, home=name)
         for table in package.linked(part, "table"):
@@ -120,18 +127,19 @@ class _Book:
             package.write(table, refill.table_xml(xml) if refill and refill.block.table == table else xml)
         pivots = dependents.pivot_areas(package, part)
         xml = package.read(part)
-        if not (refill or stale or pivots or find(xml, "f")):
+        if not (refill or edition.banner or pivots or find(xml, "f")):
             package.write(part, dependents.change_formulas(xml, _RULE_FORMULAS, follow))
             return
         grid = self._grid(part)
         if refill:
             refill.make_room(self._styles, resizes)
+            grid.frame = redated(grid.frame, edition)
         grid.change_formulas(follow)
         grid.clear_values(pivots)
         grid.frame = dependents.change_formulas(grid.frame, _RULE_FORMULAS, follow)
-        if stale:
+        if edition.banner:
             grid.frame = banner.marked(grid.frame)
-            banner.add_banner(package, part, grid, stale, self._styles)
+            banner.add_banner(package, part, grid, edition.banner, self._styles)
         package.write(part, refill.stream() if refill else grid.xml())
 
     def _about_title(self) -> str:
