@@ -12,7 +12,8 @@ from daygate.config.functions import Function
 from daygate.config.inputs import ColumnType
 from daygate.config.sources import PythonSourceConfig
 from daygate.errors import Fault, Transient
-from daygate.sources import function, is_dated, open_source
+from daygate.sources import is_dated, open_source
+from daygate.store import results
 
 IMPORTS = "import duckdb, pyarrow as pa\nfrom datetime import *\nfrom decimal import Decimal\n"
 SPEC = {"name": "mine", "python": Function("mine:rows"), "fresh": False}
@@ -20,7 +21,7 @@ SPEC = {"name": "mine", "python": Function("mine:rows"), "fresh": False}
 
 @pytest.fixture
 def read(tmp_path, monkeypatch):
-    monkeypatch.setattr(function, "_CHUNK_ROWS", 2)
+    monkeypatch.setattr(results, "_CHUNK_ROWS", 2)
 
     def rows_of(code, **columns):
         (tmp_path / "mine.py").write_text(IMPORTS + dedent(code), encoding="utf-8")

@@ -1,9 +1,7 @@
 """A function of the user's own, for whatever no other kind can reach."""
 
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from itertools import chain, groupby, islice
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +9,8 @@ import pyarrow as pa
 
 from daygate.config.sources import DATE_NAMES, PythonSourceConfig
 from daygate.context import Context
-from daygate.errors import DaygateError, Fault, Refused, Transient, explain
-from daygate.sources.arrays import from_values
-from daygate.sources.settling import settled
-
-_CHUNK_ROWS = 16_384
+from daygate.errors import DaygateError, Fault, Transient, explain
+from daygate.store.results import tables_from
 
 
 def dates_asked_for(spec: PythonSourceConfig, root: Path) -> list[str]:
@@ -37,7 +32,14 @@ class FunctionSource:
         self._context = context
 
     def read(self) -> Iterator[pa.Table]:
-        return settled(self._chunks(), dates_in_text=not self._spec.columns)
+        call, name = self._bound_call(), self._spec.python
+        try:
+            yield from tables_from(call(), name, dates_in_text=not self._spec.columns)
+        except DaygateError:
+            raise
+        except (Exception, SystemExit) as error:
+            kind = Transient if isinstance(error, ConnectionError | TimeoutError) else Fault
+            raise kind(f"{name} failed. {explain(error)}.") from error
 
     def may_be_fresh(self) -> bool:
         return True
@@ -54,54 +56,3 @@ class FunctionSource:
         except TypeError as error:
             raise Fault(f"{self._spec.python} can be given only date, start and end: {error}.") from None
         return lambda: function(**dates)
-
-    def _chunks(self) -> Iterator[pa.Table]:
-        call, has_columns = self._bound_call(), False
-        with self._blamed():
-            for chunk in self._tables(call()):
-                if len(set(chunk.column_names)) < chunk.num_columns:
-                    raise Refused(f"{self._spec.python} gave a table in which two columns have one name.")
-                has_columns = has_columns or chunk.num_columns > 0
-                yield chunk
-        if not has_columns:
-            # No rows show no columns, which is not the same as columns that have gone.
-            names = self._spec.columns or ([self._spec.fresh] if self._spec.fresh else [])
-            yield pa.table({name: pa.nulls(0) for name in names})
-
-    def _tables(self, result: Any) -> Iterator[pa.Table]:
-        if hasattr(result, "__arrow_c_stream__"):
-            stream = pa.RecordBatchReader.from_stream(result)
-            yield stream.schema.empty_table()
-            yield from (pa.table(batch) for batch in stream)
-        elif isinstance(result, Mapping) and all(isinstance(values, list) for values in result.values()):
-            yield pa.table({str(name): from_values(values) for name, values in result.items()})
-        elif isinstance(result, Iterable) and not isinstance(result, str | bytes | Mapping):
-            # Copied, since a generator may fill one dict again and again.
-            items = (dict(item) if isinstance(item, Mapping) else item for item in result)
-            for are_rows, run in groupby(items, lambda item: isinstance(item, dict)):
-                yield from (_from_rows if are_rows else self._from_parts)(run)
-        else:
-            raise Fault(
-                f"{self._spec.python} gave a value of type {type(result).__name__}. "
-                "It must return or yield dicts, one for each row, or Arrow tables or data frames."
-            )
-
-    def _from_parts(self, parts: Iterator[Any]) -> Iterator[pa.Table]:
-        return chain.from_iterable(map(self._tables, parts))
-
-    @contextmanager
-    def _blamed(self) -> Iterator[None]:
-        try:
-            yield
-        except DaygateError:
-            raise
-        except (ConnectionError, TimeoutError) as error:
-            raise Transient(f"{self._spec.python} failed. {explain(error)}.") from error
-        except (Exception, SystemExit) as error:
-            raise Fault(f"{self._spec.python} failed. {explain(error)}.") from error
-
-
-def _from_rows(rows: Iterator[dict[Any, Any]]) -> Iterator[pa.Table]:
-    while chunk := list(islice(rows, _CHUNK_ROWS)):
-        names = dict.fromkeys(chain.from_iterable(chunk))
-        yield pa.table({str(name): from_values([row.get(name) for row in chunk]) for name in names})

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from daygate.connectors.database import run_query
-from daygate.sources.arrays import from_values
 from daygate.sources.database.query import CHUNK_VALUES, Query
+from daygate.store.arrays import from_values
 
 if TYPE_CHECKING:
     import sqlalchemy as sa

@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daygate.sources.arrays import INSTANT, MOMENT, MOST_DIGITS, decimals_from, from_text, from_values
 from daygate.sources.database import generic
 from daygate.sources.database.query import Query
+from daygate.store.arrays import INSTANT, MOMENT, MOST_DIGITS, decimals_from, from_text, from_values
 
 # The protocol's numbers for types.
 _INTEGERS, _FLOATS, _DECIMALS, _DATES = (1, 2, 3, 8, 9, 13), (4, 5), (0, 246), (10, 14)

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from daygate.connectors.database import bind
-from daygate.sources.arrays import INSTANT, MOMENT, MOST_DIGITS, decimals_from, from_text, times_from
 from daygate.sources.database import generic
 from daygate.sources.database.query import Query
+from daygate.store.arrays import INSTANT, MOMENT, MOST_DIGITS, decimals_from, from_text, times_from
 
 _CHUNK_BYTES = 4 << 20
 # The server's numbers for types. Any other arrives as its text.

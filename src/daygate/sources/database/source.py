@@ -13,7 +13,7 @@ from daygate.config.sources import DatabaseSourceConfig
 from daygate.context import Context
 from daygate.errors import Fault, Refused, Transient
 from daygate.sources.database.query import Query, StartAgain
-from daygate.sources.settling import settled
+from daygate.store.settling import settled
 from daygate.wording import listing, suggestion
 
 

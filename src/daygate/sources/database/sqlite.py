@@ -15,9 +15,9 @@ from msgspec import structs
 from daygate.connectors.database import NOT_A_QUERY, bind
 from daygate.connectors.database_sqlite import reading_sqlite, sqlite_path, sqlite_uri
 from daygate.errors import Fault
-from daygate.sources.arrays import EXACT_IN_A_FLOAT
 from daygate.sources.database.generic import chunks_of
 from daygate.sources.database.query import CHUNK_VALUES, Query, StartAgain
+from daygate.store.arrays import EXACT_IN_A_FLOAT
 
 # Starting a process pays only for a large result, and only if the query is cheap to begin again.
 _LARGE_FILE = 10_000_000

@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daygate.errors import Refused
-from daygate.sources.arrays import EXACT_IN_A_FLOAT, INSTANT, MOMENT, MOST_DIGITS
+from daygate.store.arrays import EXACT_IN_A_FLOAT, INSTANT, MOMENT, MOST_DIGITS
 
 _IN_MEMORY_BYTES = 8 << 20
 
@@ -26,6 +26,8 @@ def settled(chunks: Iterable[pa.Table], *, dates_in_text: bool) -> Iterator[pa.T
         for chunk in chunks:
             for name, values in zip(chunk.column_names, chunk.columns, strict=True):
                 columns.setdefault(name, _Column(values.type, dates_in_text)).see(values)
+            if sizes and not chunk.num_rows:
+                continue
             sink = pa.BufferOutputStream()
             with pa.ipc.new_stream(sink, chunk.schema) as writer:
                 writer.write_table(chunk)
