@@ -107,7 +107,7 @@ def test_versions_take_effect_in_order_of_arrival_not_of_name(tmp_path, most):
     for amount, name in enumerate("cab"):
         drop.send(f"{name}.csv", f"1,Ann,{amount}")
     while drop.names("inbox"):
-        drop.intake(most=most)
+        drop.ask("intake", most=most)
     assert drop.amounts() == [("1", 2)]
 
 
@@ -117,7 +117,7 @@ def test_versions_that_arrive_together_are_both_rejected(tmp_path, no_change_tim
     drop.send("leeds_20270104 a.csv", "1,Ann,10")
     drop.send("leeds_20270104 b.csv", "1,Ann,11")
     drop.send("york_20270104.csv", "2,Bo,20")
-    drop.intake(most=1)
+    drop.ask("intake", most=1)
     drop.intake()
     assert drop.amounts() == [("2", 20)]
     reason = (drop.folder / "rejected/leeds_20270104 a.csv.reason.txt").read_text(encoding="utf-8")
@@ -168,7 +168,7 @@ def test_a_check_with_wrong_sql_rejects_nothing(tmp_path):
     drop = Drop(tmp_path, checks='[{ name = "typo", no_rows = "from orders where amont < 0" }]')
     found = drop.deliver("a.csv", "1,Ann,10")
     assert (found.outcome, found.fault) == ("waiting", True) and "amont" in found.reason
-    assert "amont" in drop.inbox.check()[0]
+    assert "amont" in drop.project.check().faults[0]
 
 
 def test_a_check_that_stumbles_over_one_file_holds_up_no_other(tmp_path):
@@ -185,10 +185,10 @@ def test_a_rejection_stands_until_it_is_removed_or_made_up_for(tmp_path):
         drop.deliver(f"{branch}_20270104.csv", "1,Ann,TBC")
     (drop.folder / "rejected/york_20270104.csv").unlink()
     fixed = drop.deliver("Leeds_20270104 fixed.csv", "1,Ann,10")
-    assert [d.file for d in drop.inbox.unresolved()] == ["hull_20270104.csv"]
+    assert [d.file for d in drop.ask("unresolved")] == ["hull_20270104.csv"]
 
     drop.undo(fixed.delivery)
-    assert [d.file for d in drop.inbox.unresolved()] == ["leeds_20270104.csv", "hull_20270104.csv"]
+    assert [d.file for d in drop.ask("unresolved")] == ["leeds_20270104.csv", "hull_20270104.csv"]
 
 
 def test_a_share_that_has_gone_is_a_fault_and_not_an_empty_inbox(tmp_path):
@@ -197,9 +197,9 @@ def test_a_share_that_has_gone_is_a_fault_and_not_an_empty_inbox(tmp_path):
     drop.intake()
     drop.deliver("a.csv", "1,Ann,10")
     drop.folder.rename(tmp_path / "unmounted")
-    for look in (drop.inbox.intake, drop.inbox.pending, drop.inbox.unresolved):
+    for look in ("intake", "pending", "unresolved"):
         with pytest.raises(Fault, match="has gone"):
-            look()
+            drop.ask(look)
 
 
 def test_an_idle_pass_writes_nothing_and_a_plain_import_needs_no_sql_engine(tmp_path):

@@ -4,11 +4,10 @@ import random
 
 import pytest
 from support.databases import execute
-from support.drops import BY_BRANCH, UPSERT, Drop
+from support.drops import BY_BRANCH, UPSERT, Drop, in_database
 
 from daygate.errors import DaygateError, Fault, UsageError
 from daygate.inbox import packing, view
-from daygate.store.sql import connect
 
 WIDER = '{ order = "text", customer = "text", amount = "decimal", note = "text" }'
 # What each mode goes by, given (branch, order, customer, amount).
@@ -20,13 +19,6 @@ MODES = {
     '{ upsert = ["order"] }': lambda row: row[1],
     '{ upsert = ["branch", "order"] }': lambda row: row[:2],
 }
-
-
-def in_database(url, table="orders"):
-    name = "`order`" if url.startswith("mysql") else '"order"'
-    return sorted(
-        (order, float(amount)) for order, amount in execute(url, f"select {name}, amount from {table}")
-    )
 
 
 def expected(files, key):
@@ -79,7 +71,7 @@ def test_files_wait_while_the_database_is_down_and_load_once_it_is_back(tmp_path
         with pytest.raises(Fault):
             drop.undo(first.delivery)
         assert drop.amounts() == [("1", 10)]
-        assert drop.inbox.check()
+        assert drop.project.check().faults
 
     assert drop.outcomes() == {"b.csv": "loaded"}
     assert drop.amounts() == in_database(url) == [("1", 11)]
@@ -104,7 +96,7 @@ def test_a_database_catches_up_when_it_is_added_widened_or_emptied(tmp_path, dat
     drop.deliver("a.csv", "1,Ann,10\n2,Bo,20")
     drop.deliver("b.csv", "1,Ann,11")
     drop.configure(database=database_url)
-    assert drop.inbox.check() == drop.intake() == []
+    assert drop.project.check().faults == drop.intake() == []
     assert in_database(database_url) == [("1", 11), ("2", 20)]
 
     execute(database_url, "drop table orders")
@@ -200,5 +192,5 @@ def test_packed_deliveries_can_still_be_undone_and_replayed(tmp_path, monkeypatc
     drop.undo(8)
 
     assert drop.amounts() == [("0", 6), ("1", 4), ("2", 8)]
-    with connect(drop.inbox._site.zone) as connection:
-        assert connection.sql(drop.inbox.table_sql([1, 2, 8])).select("_delivery").fetchall() == [(1,), (8,)]
+    replayed = drop.ask("table_sql", [1, 2, 8])
+    assert drop.sql(f"select _delivery from ({replayed})") == [{"_delivery": 1}, {"_delivery": 8}]

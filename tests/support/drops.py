@@ -6,8 +6,9 @@ import time
 from datetime import UTC, datetime, timedelta
 
 import xlsxwriter
+from support.databases import execute
 
-from daygate.clock import FakeClock
+from daygate import FakeClock, Project
 
 HEADER = "order,customer,amount\n"
 COLUMNS = '{ order = "text", customer = "text", amount = "money" }'
@@ -23,6 +24,13 @@ def workbook(rows, header=("order", "customer", "amount"), title=""):
         for number, row in enumerate([header, *rows]):
             sheet.write_row(number, 0, row)
     return data.getvalue()
+
+
+def in_database(url, table="orders"):
+    """(order, amount) for every row, sorted."""
+    name = "`order`" if url.startswith("mysql") else '"order"'
+    rows = execute(url, f"select {name}, amount from {table}")
+    return sorted((order, float(amount)) for order, amount in rows)
 
 
 class Drop:
@@ -73,34 +81,20 @@ class Drop:
         """(order, amount) for every row, sorted."""
         return sorted((row["order"], float(row["amount"])) for row in self.sql("from orders"))
 
-    # API
     @property
-    def inbox(self):
-        from daygate.config.loading import load
-        from daygate.inbox import Inbox
-        from daygate.ledger import Ledger
-        from daygate.store import Store
+    def project(self):
+        return Project(self.root, clock=self.clock)
 
-        config = load(self.root)
-        return Inbox(
-            config.project.inboxes["orders"],
-            root=self.root,
-            zone=config.zone,
-            clock=self.clock,
-            ledger=Ledger.in_folder(self.root / ".daygate"),
-            store=Store(self.root / ".daygate/store"),
-        )
+    def ask(self, method, *args, **options):
+        """What the engine asks of an inbox, and the API does not show."""
+        with self.project.site() as site:
+            return getattr(site.inbox("orders"), method)(*args, **options)
 
     def intake(self, **options):
-        return self.inbox.intake(**options)
+        return self.project.intake(**options)
 
     def undo(self, delivery):
-        return self.inbox.undo(delivery, who="test")
+        return self.project.undo(delivery)
 
     def sql(self, query):
-        from zoneinfo import ZoneInfo
-        from daygate.store.sql import connect
-
-        with connect(ZoneInfo("UTC")) as c:
-            c.execute("create view orders as " + self.inbox.table_sql())
-            return c.sql(query).to_arrow_table().to_pylist()
+        return self.project.sql(query)

@@ -22,6 +22,7 @@ from daygate.ledger.deliveries import Delivery, Outcome
 from daygate.ledger.layouts import Layout
 from daygate.reading import Broken, arrow_type, fingerprint, read_table
 
+_RUN = 122_880
 _FIELD_VALUES: dict[Kind, Any] = {
     Kind.TEXT: str,
     Kind.INTEGER: int,
@@ -37,6 +38,10 @@ class Draft(Struct):
     delivery: Delivery
     row_hashes: tuple[str, ...] = ()  # What an earlier delivery of the same rows would have recorded.
     fault: bool = False
+
+    @property
+    def rank(self) -> float:
+        return self.delivery.rank or self.arrival.claim.rank
 
     def change(self, **values: Any) -> None:
         self.delivery = structs.replace(self.delivery, **values)
@@ -159,7 +164,7 @@ def _read(site: Site, result: Draft, copy: Path, earlier_layouts: Iterable[Layou
         for name, kind in spec.captured.items()
     }
     for name, value in (constants | {"_file": pa.scalar(arrival.file)}).items():
-        table = table.append_column(name, pa.repeat(value, table.num_rows))
+        table = table.append_column(name, _repeated(value, table.num_rows))
     table = table.append_column("_row", reading.row_numbers.cast(pa.int64()))
     if spec.checks:
         from daygate.inbox.file_checks import run_checks
@@ -170,6 +175,12 @@ def _read(site: Site, result: Draft, copy: Path, earlier_layouts: Iterable[Layou
     except OSError as error:
         raise Fault(f"The rows of {arrival.file} could not be stored. {explain(error)}") from error
     return result.change(rows=table.num_rows, rows_hash=result.row_hashes[0], store_key=key)
+
+
+def _repeated(value: pa.Scalar, rows: int) -> pa.ChunkedArray:
+    """One short run, used over and over, so that a long file's name takes no memory for each row."""
+    run = pa.repeat(value, min(rows, _RUN))
+    return pa.chunked_array([run[: rows - start] for start in range(0, rows, _RUN)], value.type)
 
 
 def _hashes_as_of(site: Site, table: pa.Table, earlier_layouts: Iterable[Layout]) -> list[str]:

@@ -95,7 +95,7 @@ class Pass:
                     spelled = self._spellings.setdefault((field, text.casefold()), spelled)
                     arrival.fields = {**(arrival.fields or {}), field: spelled}
         drafts, trouble = self._read(batch)
-        drafts.sort(key=lambda found: found.delivery.rank or 0)
+        drafts.sort(key=lambda found: found.rank)
         for found in drafts:
             self._claim(found)
         Judge(site).decide(drafts)
@@ -150,8 +150,9 @@ class Pass:
             # Windows refuses to move a file that a program has open.
             reason = f"{arrival.name} cannot be moved, perhaps because it is open. {explain(error)}"
             return found.hold(Outcome.WAITING, reason, fault=not isinstance(error, FileNotFoundError))
-        moved, before = target.facts(), arrival.facts
-        if target.path and moved and (moved.size, moved.modified) != (before.size, before.modified):
+        moved, before = target.facts() or arrival.facts, arrival.facts
+        # On S3 a move sets a new time, but there it also fails if the file changes.
+        if moved.size != before.size or (target.path and moved.modified != before.modified):
             found.hold(Outcome.WAITING, changed)
             target.move_to(arrival.place)
         return None

@@ -1,7 +1,9 @@
 """Tells a new file from a duplicate, an old version, and a version whose turn cannot be told."""
 
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -23,9 +25,11 @@ class Judge:
         self._row_keys = list(site.layout.row_keys)
         self._has_versions = site.spec.load.mode is not Mode.APPEND
         self._accepted: list[Delivery] = []  # In this batch, so not yet in the ledger.
+        self._positions: dict[str | None, list[int]] = defaultdict(list)  # Of those, by their rows.
         self._keys: dict[str | None, pa.Table] = {}
 
     def decide(self, drafts: Sequence[Draft]) -> None:
+        """`drafts` are in order of rank."""
         for draft in drafts:
             self._hold_if_old(draft)
         if self._has_versions:
@@ -33,6 +37,7 @@ class Judge:
         for draft in drafts:
             self._hold_if_repeated(draft)
             if draft.delivery.outcome is Outcome.LOADED:
+                self._positions[draft.delivery.rows_hash].append(len(self._accepted))
                 self._accepted.append(draft.delivery)
 
     def _hold_if_old(self, draft: Draft) -> None:
@@ -53,7 +58,7 @@ class Judge:
             else:
                 # One that was seen to change may have set out before a file that has since overtaken it.
                 began = new.first_seen if new.arrived_at > new.first_seen else None
-                later = deliveries.arrived_after(tx, site.name, new.slot, new.rank or 0, began)
+                later = deliveries.arrived_after(tx, site.name, new.slot, draft.rank, began)
         if twin:
             self._hold_twin(draft, twin, later)
         elif newer := self._last_to_differ(new, later):
@@ -62,8 +67,8 @@ class Judge:
     def _hold_if_repeated(self, draft: Draft) -> None:
         """Against the earlier files of this batch."""
         if _is_open(draft):
-            for position, twin in enumerate(self._accepted):
-                if twin.rows_hash == draft.delivery.rows_hash and same_fields(twin, draft.delivery):
+            for position in reversed(self._positions[draft.delivery.rows_hash]):
+                if same_fields(twin := self._accepted[position], draft.delivery):
                     rivals = [d for d in self._accepted[position + 1 :] if d.slot == twin.slot]
                     return self._hold_twin(draft, twin, rivals if self._has_versions else [])
         return None
@@ -90,8 +95,10 @@ class Judge:
         for draft in drafts:
             slots[draft.delivery.slot].append(draft)
         for rivals in slots.values():
-            pairs = [(draft, _tied_with(draft, rivals)) for draft in self._contested(rivals)]
-            found = [(draft, self._last_to_differ(draft.delivery, tied)) for draft, tied in pairs]
+            found = [
+                (draft, self._last_to_differ(draft.delivery, _tied_with(draft, rivals)))
+                for draft in self._contested(rivals)
+            ]
             for draft, other in found:
                 if other:
                     draft.change(rank=None)
@@ -104,7 +111,8 @@ class Judge:
 
     def _contested(self, rivals: Sequence[Draft]) -> Sequence[Draft]:
         """Those that arrived with another, and share a key with any."""
-        tied = [draft for draft in rivals if _tied_with(draft, rivals)]
+        close = [(one, other) for one, other in pairwise(rivals) if other.rank - one.rank < SAME_MOMENT]
+        tied = list({id(draft): draft for pair in close for draft in pair}.values())
         if not tied or not self._row_keys:
             return tied
         keys = self._numbered_keys([draft.delivery for draft in tied])
@@ -156,5 +164,6 @@ def _is_open(draft: Draft) -> bool:
 
 
 def _tied_with(draft: Draft, rivals: Sequence[Draft]) -> list[Delivery]:
-    rank = draft.delivery.rank or 0
-    return [r.delivery for r in rivals if r is not draft and abs((r.delivery.rank or 0) - rank) < SAME_MOMENT]
+    first = bisect_right(rivals, draft.rank - SAME_MOMENT, key=lambda rival: rival.rank)
+    last = bisect_left(rivals, draft.rank + SAME_MOMENT, key=lambda rival: rival.rank)
+    return [rival.delivery for rival in rivals[first:last] if rival is not draft]
