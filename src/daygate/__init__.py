@@ -1,0 +1,45 @@
+"""Gets a scheduled report out on the right data, or says exactly why it did not."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from daygate.api import Project, wait
+    from daygate.clock import Clock, FakeClock, SystemClock
+    from daygate.engine.results import InputResult, RunResult
+    from daygate.engine.site import Listener
+    from daygate.errors import ConfigError, DaygateError, Fault, Refused, Transient, UsageError
+    from daygate.ledger.runs import Status
+    from daygate.readiness import NotYet, Ready
+
+__version__ = "0.1.0"
+__all__ = [
+    "Clock",
+    "ConfigError",
+    "DaygateError",
+    "FakeClock",
+    "Fault",
+    "InputResult",
+    "Listener",
+    "NotYet",
+    "Project",
+    "Ready",
+    "Refused",
+    "RunResult",
+    "Status",
+    "SystemClock",
+    "Transient",
+    "UsageError",
+    "wait",
+]
+
+_HOMES = ("errors", "clock", "ledger.runs", "engine.results", "engine.site", "readiness", "api")
+
+
+def __getattr__(name: str) -> object:
+    """Names are imported on first use, so that `--help` and the layers below load no engine."""
+    if name in __all__:
+        for home in _HOMES:
+            if found := getattr(import_module(f"{__name__}.{home}"), name, None):
+                return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

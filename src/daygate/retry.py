@@ -36,7 +36,8 @@ class Retrier:
     """Retries the calls of one extract or one publication, and counts the retries.
 
     Calls may nest: an inner call that gives up raises a plain Fault, which an outer one lets through.
-    `failures` carries on from an earlier step that ended with TryLater.
+    `failures` carries on from an earlier step that ended with TryLater. `fewest` retries are made even past
+    the deadline.
     """
 
     def __init__(
@@ -45,12 +46,14 @@ class Retrier:
         deadline: datetime,
         *,
         failures: int = 0,
+        fewest: int = FEWEST_RETRIES,
         on_retry: Callable[[str, timedelta], None] = lambda reason, wait: None,
     ) -> None:
         self.retries = 0
         self._clock = clock
         self._deadline = deadline
         self._earlier_failures = failures
+        self._fewest = fewest
         self._on_retry = on_retry
         self._has_progress = False
 
@@ -79,10 +82,12 @@ class Retrier:
         elif now + wait <= self._deadline:
             allowed = True
         else:
-            allowed = (failures <= FEWEST_RETRIES or in_quota_window) and wait <= LONGEST_OVERRUN
+            allowed = (
+                failures <= self._fewest or (in_quota_window and self._fewest > 0)
+            ) and wait <= LONGEST_OVERRUN
         if not allowed:
             tried = count(failures - 1, "retry", "retries")
-            raise Fault(f"{error} Gave up after {tried}.") from error
+            raise Fault(f"{error} Gave up after {tried}." if failures > 1 else str(error)) from error
         self.retries += 1
         self._on_retry(str(error), wait)
         # Ending the step would throw away the pages fetched so far, or forget when the window opened.

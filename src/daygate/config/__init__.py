@@ -1,0 +1,1 @@
+"""daygate.toml: one module per section, and `loading.load` to read it."""

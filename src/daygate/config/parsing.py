@@ -74,6 +74,7 @@ class Parser:
     def __init__(self, variable: Callable[[str], str | None]) -> None:
         self.faults: list[str] = []
         self._variable = variable
+        self._missing_values = 0
 
     def parse(self, raw: Any, wanted: Any, where: str = "", key: Key | None = None, **given: Any) -> Any:
         choices = choices_of(wanted)
@@ -124,21 +125,24 @@ class Parser:
         prefix = f"{where}." if where else ""
         for name, item in raw.items():
             if name not in declared:
-                self._fault(prefix + name, f"Unknown key. {suggestion(name, declared)}")
+                self.faults.append(f"{prefix}{name}: Unknown key. {suggestion(name, declared)}")
                 continue
-            entry, before = declared[name], len(self.faults)
-            values[entry.attribute] = self.parse(item, entry.type, prefix + name, entry.key)
-            whole = whole and len(self.faults) == before
+            entry, before = declared[name], self._missing_values
+            value = self.parse(item, entry.type, prefix + name, entry.key)
+            if value is not None:
+                values[entry.attribute] = value
+            whole = whole and self._missing_values == before
         for name, entry in declared.items():
             if entry.field.required and name not in raw:
                 self._fault(prefix + name, f"This key is missing. {entry.key.about}")
                 whole = False
-        if not whole:
+        if not whole and not section.tolerant:
             return None
         parsed = section(**values)
-        for name, sentence in parsed.faults():
+        faults = list(parsed.faults())
+        for name, sentence in faults:
             self._fault(prefix + name if name else where, sentence)
-        return parsed
+        return None if faults and not section.tolerant else parsed
 
     def _expand(self, raw: Any, where: str, key: Key | None) -> Any:
         """Fill in `${NAME}`, and put right what a key's own nature calls for."""
@@ -170,6 +174,7 @@ class Parser:
         return text
 
     def _fault(self, where: str, sentence: str) -> Any:
+        self._missing_values += 1
         self.faults.append(f"{where}: {sentence}" if where else sentence)
 
 

@@ -23,6 +23,9 @@ class Section(Struct, frozen=True, kw_only=True):
     # In a union of sections, the key whose presence selects this one. The first match wins.
     kind: ClassVar[str] = ""
 
+    # Whether it stands although some of its entries are wrong, so that the rest can still be checked.
+    tolerant: ClassVar[bool] = False
+
     def faults(self) -> Iterator[tuple[str, str]]:
         """(key, sentence) for each rule that its keys break together."""
         return iter(())

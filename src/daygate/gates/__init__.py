@@ -1,0 +1,1 @@
+"""The three gates that every source and inbox passes, in order: schema, freshness, row count."""

@@ -18,11 +18,12 @@ class Sighting(Struct, frozen=True):
     unchanged_since: datetime
 
 
-def sight(scope: str, name: str, facts: Facts, earlier: Sighting | None, clock: Clock) -> Sighting:
+def _sight(
+    scope: str, name: str, facts: Facts, earlier: Sighting | None, clock: Clock, now: datetime
+) -> Sighting:
     """What is known of a file after one more look at it."""
     if earlier and earlier.stamp == facts.stamp:
         return earlier
-    now = clock.now()
     changed = None if facts.changed is None else clock.file_time(facts.changed)
     # A file that has changed under our eyes is timed by us, whatever a file server's clock says.
     since = now if earlier or changed is None else min(now, changed)
@@ -33,7 +34,8 @@ def observe(ledger: Ledger, scope: str, files: Mapping[str, Facts], clock: Clock
     """Record that `scope` now holds exactly these files. Nothing is written when nothing has changed."""
     with ledger.read() as tx:
         known = {row.name: row for row in tx.all(Sighting, "select * from sightings where scope = ?", scope)}
-    seen = {name: sight(scope, name, facts, known.get(name), clock) for name, facts in files.items()}
+    now = clock.now()  # Once, so that files first seen together can be told to be so.
+    seen = {name: _sight(scope, name, facts, known.get(name), clock, now) for name, facts in files.items()}
     if seen != known:
         with ledger.write() as tx:
             for name in known.keys() - seen.keys():

@@ -1,0 +1,21 @@
+"""Checks that look once and say what they saw. The engine does all the waiting."""
+
+from daygate.readiness.check import Check, NotYet, Ready
+from daygate.readiness.database import LoadStatus, SqlCondition
+from daygate.readiness.file import FileArrived, Leftover, MarkerWritten, Watched
+from daygate.readiness.function import UserFunction
+from daygate.readiness.report import ReportPublished
+
+__all__ = [
+    "Check",
+    "FileArrived",
+    "Leftover",
+    "LoadStatus",
+    "MarkerWritten",
+    "NotYet",
+    "Ready",
+    "ReportPublished",
+    "SqlCondition",
+    "UserFunction",
+    "Watched",
+]

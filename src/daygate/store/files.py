@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from daygate.connectors.files import make_durable
+from daygate.connectors.files import LocalPlace, make_durable
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -98,3 +98,8 @@ class Store:
         """Every file that is there, whether the ledger lists it or not."""
         files = (self._folder / group).rglob("*")
         return [file.relative_to(self._folder).as_posix() for file in files if file.is_file()]
+
+    def ages(self, group: str) -> dict[str, float]:
+        """When each file of a group was written, as a timestamp."""
+        found = {key: LocalPlace(self._folder / key).facts() for key in self.keys(group)}
+        return {key: facts.modified for key, facts in found.items() if facts}

@@ -31,6 +31,11 @@ def parquet_path(path: Path) -> str:
     return literal(re.sub(r"[\[*?]", r"[\g<0>]", path.as_posix()))
 
 
+def read_parquet(path: Path) -> str:
+    """SQL for one stored file. A folder called `year=2027` must not add a column."""
+    return f"read_parquet({parquet_path(path)}, hive_partitioning = false)"
+
+
 @contextmanager
 def connect(zone: ZoneInfo) -> Iterator[Connection]:
     with (

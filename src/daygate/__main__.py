@@ -1,0 +1,3 @@
+from daygate.cli import main
+
+main()

@@ -1,0 +1,305 @@
+"""The Python API. The command line calls nothing else."""
+
+import datetime as dt
+import getpass
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from daygate.calendar import Period
+from daygate.clock import Clock, SystemClock
+from daygate.config import loading
+from daygate.config.loading import Config, named
+from daygate.config.reports import ReportConfig
+from daygate.engine.job import Request
+from daygate.engine.results import RunResult
+from daygate.engine.schedule import Schedule
+from daygate.engine.site import Listener, Site
+from daygate.errors import ConfigError, UsageError
+from daygate.ledger import deliveries
+from daygate.ledger.deliveries import Delivery
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from daygate.engine.checking import Checked
+    from daygate.engine.history import History
+    from daygate.engine.serving import Server
+    from daygate.engine.status import ReportStatus
+    from daygate.engine.tick import Pass
+    from daygate.inbox import FileOutcome
+    from daygate.ledger.extracts import Acceptance
+
+Day = dt.date | str
+UserCheck = Callable[..., object]
+
+
+class Project:
+    """A folder with a daygate.toml, which is read on first use. It keeps nothing open between calls."""
+
+    def __init__(
+        self,
+        folder: str | PathLike[str] = ".",
+        *,
+        clock: Clock | None = None,
+        listener: Listener | None = None,
+    ) -> None:
+        self.folder = Path(folder).expanduser().resolve()
+        self.clock = clock or SystemClock()
+        self.listener = listener or Listener()
+
+    @classmethod
+    def create(
+        cls, folder: str | PathLike[str] = ".", sample: str | PathLike[str] | None = None
+    ) -> "Project":
+        """Start a project. A sample file gives it its columns and key, and is put in its inbox."""
+        from daygate.inbox import STARTER_FOLDER, starter_config
+
+        project = cls(folder)
+        file = project.folder / loading.CONFIG_NAME
+        if file.exists():
+            raise UsageError(f"{file} is there already, and was left as it is.")
+        text = starter_config(Path(sample) if sample else None, loading.machine_zone())
+        inbox = project.folder / STARTER_FOLDER
+        inbox.mkdir(parents=True, exist_ok=True)
+        if sample and not (inbox / Path(sample).name).exists():
+            shutil.copyfile(sample, inbox / Path(sample).name)
+        file.write_text(text, encoding="utf-8")
+        return project
+
+    @cached_property
+    def config(self) -> Config:
+        return loading.load(self.folder)
+
+    def run(
+        self,
+        report: str,
+        date: Day | None = None,
+        *,
+        again: bool = False,
+        replay: bool = False,
+        override: bool = False,
+        dry_run: bool = False,
+        wait: Sequence[UserCheck] = (),
+    ) -> RunResult:
+        """Wait, build and publish one business date. `wait` adds your own functions as readiness checks."""
+        schedule = self._schedule(report)
+        period = schedule.period_holding(_day(date)) if date else schedule.current_period(self.clock.now())
+        request = Request(
+            by_person=True, again=again, replay=replay, override=override, dry_run=dry_run, checks=tuple(wait)
+        )
+        return self._run(schedule.report, period, request)
+
+    def backfill(
+        self,
+        report: str,
+        first: Day,
+        last: Day,
+        *,
+        again: bool = False,
+        replay: bool = False,
+        override: bool = False,
+        dry_run: bool = False,
+    ) -> list[RunResult]:
+        """Run each of the report's business dates in a range, oldest first, looking once for each."""
+        request = Request(
+            by_person=True, again=again, replay=replay, override=override, dry_run=dry_run, look_once=True
+        )
+        schedule = self._schedule(report)
+        return [
+            self._run(schedule.report, period, request)
+            for period in schedule.periods_between(_day(first), _day(last))
+        ]
+
+    def tick(self) -> "Pass":
+        """Take in the inboxes, then take every due run one step."""
+        from daygate.engine.tick import tick
+
+        with self.site() as site:
+            return tick(site)
+
+    def server(self, on_pass: Callable[["Pass"], None] = lambda done: None) -> "Server":
+        """Its `run()` ticks until its `stop()` is called."""
+        from daygate.engine.serving import Server
+
+        return Server(self.config, self.clock, self.listener, on_pass)
+
+    def intake(self, inbox: str | None = None, *, force: str | None = None) -> list["FileOutcome"]:
+        """One pass over the drop folders. `force` loads a file held back as a duplicate or as old."""
+        from daygate.engine.intake import take_in_all
+
+        names = (
+            [named(self.config.project.inboxes, inbox, "inbox").name]
+            if inbox
+            else self.config.project.inboxes
+        )
+        with self.site() as site:
+            return take_in_all(site, list(names), force)
+
+    def deliveries(self, inbox: str | None = None, *, limit: int = 20) -> list[Delivery]:
+        """What became of the latest files, newest first."""
+        names = (
+            [named(self.config.project.inboxes, inbox, "inbox").name]
+            if inbox
+            else self.config.project.inboxes
+        )
+        with self.site() as site, site.ledger.read() as tx:
+            found = [delivery for name in names for delivery in deliveries.latest(tx, name, limit)]
+        return sorted(found, key=lambda delivery: -delivery.id)[:limit]
+
+    def undo(self, delivery: int | str, *, who: str | None = None) -> Delivery:
+        """Take a loaded file back out, by its `_delivery` number or its name."""
+        from daygate.engine.intake import find_delivery
+
+        with self.site() as site:
+            found = find_delivery(site, delivery)
+            return site.inbox(found.inbox).undo(found.id, who=who or _user())
+
+    def accept(
+        self, source: str, date: Day, reason: str, *, new_normal: bool = False, who: str | None = None
+    ) -> "Acceptance":
+        """Let a blocked row count through at the next try. `new_normal` moves the baseline too."""
+        from daygate.engine.accepting import accept
+
+        with self.site() as site:
+            return accept(site, source, _day(date), reason=reason, who=who or _user(), new_normal=new_normal)
+
+    def status(self, report: str | None = None) -> list["ReportStatus"]:
+        """Where each report stands, with a sentence per input."""
+        from daygate.engine.status import report_status
+
+        with self.site() as site:
+            return [report_status(site, one, look=True) for one in self._reports(report)]
+
+    def unsent_notices(self) -> list[str]:
+        """A sentence for each notice that has failed to go out so far."""
+        from daygate.engine.status import unsent_notices
+
+        with self.site() as site:
+            return unsent_notices(site)
+
+    def history(
+        self, report: str | None = None, first: Day | None = None, last: Day | None = None
+    ) -> "History":
+        """One entry per report and business date, their tie-out, and each input's usual arrival."""
+        from daygate.engine.history import history
+
+        with self.site() as site:
+            return history(site, self._reports(report), _day(first or dt.date.min), _day(last or dt.date.max))
+
+    @contextmanager
+    def query(self, sql: str, date: Day | None = None) -> Iterator["pa.RecordBatchReader"]:
+        """Stream a SELECT over inboxes, saved extracts (those of `date`, if given) and computed tables."""
+        from daygate.engine.querying import query
+
+        with self.site() as site, query(site, sql, _day(date) if date else None) as rows:
+            yield rows
+
+    def sql(self, sql: str, date: Day | None = None) -> list[dict[str, Any]]:
+        """`query`, as a list of rows."""
+        with self.query(sql, date) as rows:
+            return [row for batch in rows for row in batch.to_pylist()]
+
+    def check(self) -> "Checked":
+        """Try the config, paths, connections and SQL. Faults are returned, all at once, not raised."""
+        from daygate.engine.checking import Checked, check
+
+        checked = Checked()
+        try:
+            config, faults = loading.load_what_is_sound(self.folder)
+        except ConfigError as error:
+            return Checked(error.faults, exit_code=error.exit_code)
+        for fault in ConfigError(faults).faults:
+            checked.add(fault)
+        with Site.open(config, self.clock) as site:
+            check(site, checked, is_partial=bool(faults))
+        return checked
+
+    def send_test_notice(self, channel: str) -> None:
+        """Raises Fault if it does not go out."""
+        from daygate.notify import send_test
+
+        send_test(named(self.config.project.channels, channel, "[notify.*]"))
+
+    def site(self) -> Site:
+        """The open ledger and store, for daygate's own ways in. Not part of the stable API."""
+        return Site.open(self.config, self.clock, self.listener)
+
+    def _reports(self, name: str | None) -> list[ReportConfig]:
+        reports = self.config.project.reports
+        return [named(reports, name, "report")] if name else list(reports.values())
+
+    def _schedule(self, report: str) -> Schedule:
+        return Schedule(self.config, named(self.config.project.reports, report, "report"))
+
+    def _run(self, report: ReportConfig, period: Period, request: Request) -> RunResult:
+        from daygate.engine.housekeeping import tidy
+        from daygate.engine.running import run_to_the_end
+
+        with self.site() as site:
+            run, worked = run_to_the_end(site, report, period, request)
+            if not request.dry_run:
+                tidy(site)
+        done = run.status.is_good and not worked
+        return RunResult.of(
+            run, f"{run.period} is already published. `--again` rebuilds it." if done else None
+        )
+
+
+def wait(
+    *checks: Mapping[str, object] | UserCheck,
+    deadline: str = "45m",
+    poll: str = "1m..10m",
+    date: Day | None = None,
+    since: dt.datetime | None = None,
+    override: bool = False,
+    timezone: str | None = None,
+    folder: str | PathLike[str] = ".",
+    clock: Clock | None = None,
+    listener: Listener | None = None,
+) -> RunResult:
+    """The waiting alone, with no project. A check is a function, or a dict like an entry of a `wait` list.
+
+    An undated file or marker counts only if it came after `since`.
+    """
+    from daygate.engine.standalone import wait_alone
+
+    if not checks:
+        raise UsageError("Name something to wait for.")
+    entries = [dict(check) for check in checks if isinstance(check, Mapping)]
+    settings = {"report": {"wait": {"wait": entries, "deadline": deadline, "poll": poll}}}
+    config, faults = loading.interpret(
+        Path(folder).resolve(), settings | ({"timezone": timezone} if timezone else {})
+    )
+    if faults:
+        raise ConfigError([fault.removeprefix("report.wait.") for fault in faults])
+    return wait_alone(
+        config,
+        config.project.reports["wait"],
+        day=_day(date) if date else None,
+        since=since.replace(tzinfo=since.tzinfo or config.zone) if since else None,
+        override=override,
+        checks=[check for check in checks if not isinstance(check, Mapping)],
+        clock=clock or SystemClock(),
+        listener=listener,
+    )
+
+
+def _day(value: Day) -> dt.date:
+    if isinstance(value, dt.date):
+        return value.date() if isinstance(value, dt.datetime) else value
+    with suppress(ValueError):
+        day = dt.date.fromisoformat(value.strip())
+        if 1900 <= day.year < 3000:
+            return day
+    raise UsageError(f'"{value}" is not a date. Write it as in 2027-01-31.')
+
+
+def _user() -> str:
+    with suppress(OSError, KeyError):
+        return getpass.getuser()
+    return "an unnamed user"

@@ -1,0 +1,147 @@
+"""status, history and sql."""
+
+import json
+import math
+from collections.abc import Iterator
+from datetime import date, time
+from decimal import Decimal
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from daygate.cli.options import command, json_option, open_project, print_json, print_raw
+from daygate.cli.printing import coloured, indented, input_lines, plain, print_table
+from daygate.errors import UsageError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_RUNS_SHOWN = 30
+_ROWS_SHOWN = 200
+
+
+@command()
+@click.argument("report", required=False)
+@json_option
+def status(folder: Path, report: str | None, as_json: bool) -> None:
+    """Why is my report not out? A sentence per input."""
+    project = open_project(folder)
+    reports, unsent = project.status(report), project.unsent_notices()
+    if as_json:
+        print_json({"reports": reports, "unsent_notices": unsent})
+        return
+    now = project.clock.now()
+    for one in reports:
+        click.echo(
+            f"{coloured(one.status or 'NOT RUN')}  {one.report} for {one.date}\n{indented(one.message)}"
+        )
+        for line in input_lines(one.inputs, one.message):
+            click.echo(line)
+        if one.next_due:
+            click.echo(f"  Next due at {project.config.say_time(one.next_due, now)}.")
+    if not reports:
+        click.echo("This project has no reports. `daygate deliveries` shows what its inboxes took in.")
+    for sentence in unsent:
+        click.echo(plain(sentence))
+
+
+@command()
+@click.argument("report", required=False)
+@click.option("--from", "first", metavar="DATE", help="The first business date. Default: all of them.")
+@click.option("--to", "last", metavar="DATE", help="The last business date.")
+@json_option
+def history(folder: Path, report: str | None, first: str | None, last: str | None, as_json: bool) -> None:
+    """Show past runs, their tie-out, and when each input usually arrives."""
+    project = open_project(folder)
+    found = project.history(report, first, last)
+    if as_json:
+        print_json(found)
+        return
+    if not found.runs:
+        click.echo("No runs yet.")
+        return
+    shown = found.runs if first else found.runs[-_RUNS_SHOWN:]
+    rows = [
+        [
+            str(run.date),
+            run.report,
+            run.status,
+            f"{run.published_at.astimezone(project.config.zone):%Y-%m-%d %H:%M}" if run.published_at else "",
+            ", ".join(
+                f"{n} {what}" for n, what in ((run.retries, "retried"), (run.revision, "revised")) if n
+            ),
+        ]
+        for run in shown
+    ]
+    print_table(["date", "report", "status", "published", ""], rows)
+    if earlier := len(found.runs) - len(shown):
+        click.echo(f"...after {earlier:,} earlier ones, which --from shows.")
+    parts = [f"{count:,} {name.upper()}" for name, count in found.totals.items() if count and name != "due"]
+    click.echo(f"\nTie-out: {found.totals['due']:,} due = {' + '.join(parts)}")
+    if found.arrivals:
+        click.echo()
+        print_table(
+            ["report", "input", "usually ready by"],
+            [[a.report, a.input, a.usually_at] for a in found.arrivals],
+        )
+    for usual in found.arrivals:
+        if usual.warning:
+            click.secho(f"Warning: {plain(usual.warning)}", fg="yellow")
+
+
+@command()
+@click.argument("query")
+@click.option("--date", metavar="DATE", help="Read the extracts of this business date, even refused ones.")
+@json_option
+def sql(folder: Path, query: str, date: str | None, as_json: bool) -> None:
+    """Query inbox tables, saved extracts and the project's own tables."""
+    with open_project(folder).query(query, date) as batches:
+        names = batches.schema.names
+        if as_json:
+            if len(set(names)) < len(names):
+                raise UsageError("Two columns of the result have one name, and JSON would keep only one.")
+            _print_rows_as_json(batches)
+            return
+        rows = list(islice(_rows(batches), _ROWS_SHOWN + 1))
+    numeric = [any(isinstance(row[n], int | float | Decimal) for row in rows) for n in range(len(names))]
+    cells = [["" if value is None else str(_spelled(value)) for value in row] for row in rows[:_ROWS_SHOWN]]
+    print_table(names, cells, numeric)
+    if len(rows) > _ROWS_SHOWN:
+        click.echo(f"These are the first {_ROWS_SHOWN} rows. --json prints them all.")
+
+
+def _rows(batches: "pa.RecordBatchReader") -> Iterator[tuple[Any, ...]]:
+    for batch in batches:
+        yield from zip(*(column.to_pylist() for column in batch.columns), strict=True)
+
+
+def _print_rows_as_json(batches: "pa.RecordBatchReader") -> None:
+    opening = "["
+    for batch in batches:
+        if rows := batch.to_pylist():
+            try:
+                text = json.dumps(rows, default=_spelled, allow_nan=False)
+            except ValueError:
+                text = json.dumps(_spelled(rows))
+            print_raw(opening + text[1:-1])
+            opening = ",\n"
+    print_raw("[]\n" if opening == "[" else "]\n")
+
+
+def _spelled(value: object) -> object:
+    """What JSON has no type for, as text."""
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if isinstance(value, list | tuple):
+        return [_spelled(item) for item in value]
+    if isinstance(value, dict):
+        return {name: _spelled(item) for name, item in value.items()}
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    if isinstance(value, bytes):
+        return value.hex()
+    return value if value is None or isinstance(value, str | int | float) else str(value)

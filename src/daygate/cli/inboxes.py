@@ -1,0 +1,77 @@
+"""intake, deliveries and undo."""
+
+from pathlib import Path
+
+import click
+
+from daygate.cli.options import command, json_option, open_project, print_json
+from daygate.cli.printing import plain, print_files, print_table
+
+
+@command()
+@click.argument("inbox", required=False)
+@click.option(
+    "--force", metavar="FILE", help="Load a file that was held back as a duplicate or an old version."
+)
+@json_option
+def intake(folder: Path, inbox: str | None, force: str | None, as_json: bool) -> int:
+    """Make one pass over the drop folders. It never sleeps."""
+    from daygate.cli.display import Display
+
+    with Display() as display:
+        files = open_project(folder, display).intake(inbox, force=force)
+    if as_json:
+        print_json({"files": files})
+    elif files:
+        print_files(files)
+    else:
+        click.echo("Nothing to take in.")
+    return 3 if any(file.outcome == "rejected" for file in files) else int(any(file.fault for file in files))
+
+
+@command()
+@click.argument("inbox", required=False)
+@click.option(
+    "--limit", default=20, show_default=True, type=click.IntRange(1, 10**9), help="How many to list."
+)
+@json_option
+def deliveries(folder: Path, inbox: str | None, limit: int, as_json: bool) -> None:
+    """List what became of the latest dropped files."""
+    project = open_project(folder)
+    rows = [
+        {
+            "delivery": d.id,
+            "inbox": d.inbox,
+            "file": d.file,
+            "outcome": "undone"
+            if d.undone_at
+            else "replaced"
+            if d.superseded_by and d.outcome == "loaded"
+            else d.outcome,
+            "rows": d.rows,
+            "at": d.decided_at.astimezone(project.config.zone).isoformat(" ", "seconds"),
+            "reason": d.reason,
+        }
+        for d in project.deliveries(inbox, limit=limit)
+    ]
+    if as_json:
+        print_json({"deliveries": rows})
+    elif rows:
+        header = list(rows[0])[:-1]
+        print_table(
+            header, [["" if row[name] is None else str(row[name]) for name in header] for row in rows]
+        )
+    else:
+        click.echo("Nothing has been delivered yet.")
+
+
+@command()
+@click.argument("delivery")
+@json_option
+def undo(folder: Path, delivery: str, as_json: bool) -> None:
+    """Take a loaded file back out, by its delivery number or its name."""
+    undone = open_project(folder).undo(delivery)
+    if as_json:
+        print_json({"delivery": undone.id, "inbox": undone.inbox, "file": undone.file, "rows": undone.rows})
+    else:
+        click.echo(f"Undid delivery {undone.id}: the rows of {plain(undone.file)} are out of {undone.inbox}.")

@@ -1,0 +1,94 @@
+"""demo, init, check, schedule and notify."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from daygate.cli.options import command, json_option, open_project, print_json
+from daygate.cli.printing import plain, print_run
+
+if TYPE_CHECKING:
+    from daygate.engine.schedulers import Scheduler
+
+
+@command()
+@click.argument("directory", metavar="[DIR]", required=False)
+@json_option
+def demo(folder: Path, directory: str | None, as_json: bool) -> None:
+    """Create a sample project and take it through good mornings and a bad one. No network is used."""
+    from daygate.demo import play
+
+    scenes = []
+    for scene in play(folder / (directory or "daygate-demo")):
+        scenes.append(scene)
+        if not as_json:
+            click.secho(f"\n{scene.heading}", bold=True)
+            if scene.run:
+                print_run(scene.run)
+            for line in scene.lines:
+                click.echo(line)
+    if as_json:
+        print_json({"scenes": scenes})
+
+
+@command()
+@click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False))
+def init(folder: Path, file: str | None) -> None:
+    """Start a project. From a sample file, it proposes the columns and the key."""
+    from daygate.api import Project
+
+    project = Project.create(folder, file)
+    config = project.config.project
+    (inbox,), (report,) = config.inboxes.values(), config.reports
+    click.echo(f"Wrote {project.folder / 'daygate.toml'}, with these columns:")
+    for name, kind in inbox.columns.items():
+        click.echo(f"  {plain(name)}: {kind}")
+    there = "A copy of your file is in" if file else "Edit the columns, then drop a file into"
+    click.echo(
+        f"{there} {inbox.folder}/inbox. Check `load` in daygate.toml, then run:\n  daygate run {report}"
+    )
+
+
+@command()
+@json_option
+def check(folder: Path, as_json: bool) -> int:
+    """Try the config, paths, connections and SQL, and list every fault at once."""
+    checked = open_project(folder).check()
+    if as_json:
+        print_json({"ok": not checked.faults, "faults": checked.faults, "notes": checked.notes})
+        return checked.exit_code
+    for sentence in [*checked.faults, *checked.notes]:
+        click.echo(plain(sentence))
+    if not checked.faults:
+        click.secho("No faults found.", fg="green")
+    return checked.exit_code
+
+
+@command()
+@click.argument("kind", required=False, type=click.Choice(["cron", "systemd", "windows"]))
+@json_option
+def schedule(folder: Path, kind: "Scheduler | None", as_json: bool) -> None:
+    """Print the cron line, systemd units or Task Scheduler definition that ticks this project."""
+    from daygate.engine.schedulers import definition, instructions
+
+    kind = kind or ("windows" if sys.platform == "win32" else "cron")
+    text = definition(kind, open_project(folder).config.root)
+    if as_json:
+        print_json({"kind": kind, "definition": text, "instructions": instructions(kind)})
+    else:
+        click.echo(text.rstrip("\n"))
+        click.echo(instructions(kind), err=True)
+
+
+@command()
+@click.argument("channel")
+@json_option
+def notify(folder: Path, channel: str, as_json: bool) -> None:
+    """Send a test notice to one [notify.*]."""
+    open_project(folder).send_test_notice(channel)
+    if as_json:
+        print_json({"channel": channel, "sent": True})
+    else:
+        click.echo(f"Sent a test notice to {channel}.")

@@ -1,0 +1,162 @@
+"""Reads daygate.toml, with its .env and its SQL files."""
+
+import os
+import re
+import tomllib
+import zlib
+from collections.abc import Mapping
+from datetime import date, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError, available_timezones
+
+from msgspec import Struct, structs
+
+from daygate.calendar import Calendar
+from daygate.config.parsing import BACKSLASH_FIX, Parser
+from daygate.config.project import ProjectConfig, sound
+from daygate.config.tables import TableConfig
+from daygate.errors import ConfigError, UsageError, explain
+from daygate.wording import nearest, suggestion
+
+CONFIG_NAME = "daygate.toml"
+
+T = TypeVar("T")
+
+
+class Config(Struct, frozen=True, kw_only=True):
+    """A project's settings, ready for use. A table's `sql_file` has been read into its `sql`."""
+
+    root: Path
+    project: ProjectConfig
+    zone: ZoneInfo
+    calendar: Calendar
+    files: tuple[Path, ...]  # Those that it was read from.
+    version: str  # Changes when any of them does.
+
+    def path(self, location: str) -> Path:
+        return self.root / Path(location).expanduser()
+
+    def today(self, now: datetime) -> date:
+        return now.astimezone(self.zone).date()
+
+    def say_time(self, moment: datetime, now: datetime) -> str:
+        """Local time, with the date only if it is not today's and the seconds only if it has any."""
+        local = moment.astimezone(self.zone)
+        day = "" if local.date() == self.today(now) else f" on {local.date()}"
+        return f"{local:%H:%M:%S}".removesuffix(":00") + day
+
+
+def version_of(files: tuple[Path, ...]) -> str:
+    return f"{zlib.crc32(b''.join(file.read_bytes() for file in files if file.is_file())):08x}"
+
+
+def named(entries: Mapping[str, T], name: str, what: str) -> T:
+    """The entry that a command or a caller asked for."""
+    if name not in entries:
+        raise UsageError(f'There is no {what} called "{name}". {suggestion(name, entries)}')
+    return entries[name]
+
+
+def load(folder: Path) -> Config:
+    """Raise ConfigError with every fault that the file shows by itself."""
+    config, faults = load_what_is_sound(folder)
+    if faults:
+        raise ConfigError(faults)
+    return config
+
+
+def load_what_is_sound(folder: Path) -> tuple[Config, list[str]]:
+    """The project without its faulty entries, and their faults."""
+    root = folder.expanduser().resolve()
+    if not (root / CONFIG_NAME).is_file():
+        raise ConfigError(
+            [
+                f"There is no {CONFIG_NAME} in {root}. Name the project's folder with -C, or start one with "
+                "`daygate init`."
+            ]
+        )
+    return interpret(root, _toml(_read(root / CONFIG_NAME)))
+
+
+def interpret(root: Path, settings: dict[str, Any]) -> tuple[Config, list[str]]:
+    @cache
+    def dotenv() -> Mapping[str, str | None]:
+        from io import StringIO
+
+        from dotenv import dotenv_values
+
+        # No interpolation: a password may well hold "${".
+        text = _read(root / ".env") if (root / ".env").is_file() else ""
+        return dotenv_values(stream=StringIO(text), interpolate=False)
+
+    parser = Parser(lambda name: os.environ[name] if name in os.environ else dotenv().get(name))
+    project: ProjectConfig = parser.parse(settings, ProjectConfig)
+    tables = {name: _with_sql(table, root, parser.faults) for name, table in sound(project.tables).items()}
+    sections = {name: sound(getattr(project, name)) for name in ("inboxes", "sources", "reports", "channels")}
+    names = [CONFIG_NAME, ".env", *(table.sql_file for table in tables.values() if table.sql_file)]
+    files = tuple(root / name for name in names)
+    days = project.calendar
+    config = Config(
+        root=root,
+        project=structs.replace(project, tables=tables, **sections),
+        zone=_zone(project.timezone, parser.faults),
+        calendar=Calendar(days.workdays, days.holidays, days.closed, days.open),
+        files=files,
+        version=version_of(files),
+    )
+    return config, parser.faults
+
+
+def machine_zone() -> ZoneInfo:
+    from tzlocal import get_localzone_name
+
+    return ZoneInfo(get_localzone_name() or "UTC")
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeError as error:
+        raise ConfigError([f"{path.name} is not UTF-8 text. Save it again with that encoding."]) from error
+    except OSError as error:
+        raise ConfigError([explain(error)]) from error
+
+
+def _toml(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1 if place else -1]
+        # The line itself is not shown, as it may hold a password.
+        key = re.match(r"\s*([\w.-]+)\s*=", line)
+        fix = ""
+        if "\\" in line:
+            fix = BACKSLASH_FIX
+        elif re.search("[“”‘’]", line):
+            fix = 'Use straight quotes ("), not the curly ones that a word processor types.'
+        elif "Invalid value" in str(error) or "Expected newline" in str(error):
+            fix = 'Text, times and durations go in quotes, as in at = "07:00".'
+        raise ConfigError(
+            [f"{CONFIG_NAME}{f', key {key[1]}' if key else ''}: {error}. {fix}".strip()]
+        ) from error
+
+
+def _with_sql(table: TableConfig, root: Path, faults: list[str]) -> TableConfig:
+    try:
+        return structs.replace(table, sql=_read(root / table.sql_file)) if table.sql_file else table
+    except ConfigError as error:
+        faults.append(f"table.{table.name}.sql_file: {error}")
+        return table
+
+
+def _zone(name: str | None, faults: list[str]) -> ZoneInfo:
+    try:
+        return ZoneInfo(name) if name else machine_zone()
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        likely = nearest(name or "", available_timezones()) or "Europe/London"
+        wrong = f'"{name}" is not a time zone' if name else "This machine's time zone is not known"
+        faults.append(f'timezone: {wrong}. Write it as in timezone = "{likely}".')
+        return ZoneInfo("UTC")

@@ -1,0 +1,63 @@
+"""[report.*]: what is built, when, and where it goes."""
+
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+from daygate.config.checks import CheckConfig
+from daygate.config.destinations import DestinationConfig
+from daygate.config.schedules import Days, Deadline, Poll, TimeOfDay
+from daygate.config.section import Key, Section
+from daygate.config.values import Duration
+from daygate.config.waits import WaitConfig
+
+DEFAULT_DEADLINE = Deadline(Duration(minutes=45))
+DEFAULT_POLL = Poll(Duration(minutes=1), Duration(minutes=10))
+
+
+class ReportConfig(Section, frozen=True, kw_only=True):
+    """A report."""
+
+    name: str = ""
+    title: Annotated[str, Key("Shown to its readers. Default: its name.")] = ""
+    at: Annotated[TimeOfDay | None, Key("When it is due. Without this, it runs only when asked.")] = None
+    on: Annotated[Days, Key("The days on which it is due.")] = Days()
+    business_date: Annotated[
+        Literal["today", "yesterday", "previous workday", "previous week", "previous month"],
+        Key("What it covers, seen from the day on which it runs."),
+    ] = "today"
+    deadline: Annotated[Deadline, Key("When waiting ends.")] = DEFAULT_DEADLINE
+    keep_trying: Annotated[
+        Duration, Key("How long after `at` it is tried again or revised; never past the next due date.")
+    ] = Duration(hours=24)
+    poll: Annotated[Poll, Key("How often to look while waiting.")] = DEFAULT_POLL
+    wait: Annotated[tuple[WaitConfig, ...], Key("What must be ready before anything is extracted.")] = ()
+    sources: Annotated[
+        tuple[str, ...], Key("Sources or inboxes to gate although no tab or check reads them.")
+    ] = ()
+    tabs: Annotated[
+        dict[str, str], Key("Each tab's title, and the table, source or inbox that fills it.")
+    ] = {}
+    checks: Annotated[tuple[CheckConfig, ...], Key("SQL checks that must pass before it goes out.")] = ()
+    command: Annotated[
+        tuple[str, ...], Key("Your own program and its arguments, run once all is ready.")
+    ] = ()
+    command_timeout: Annotated[Duration, Key("The longest that `command` may take.")] = Duration(hours=2)
+    publish: Annotated[tuple[DestinationConfig, ...], Key("Where it goes.")] = ()
+    notify: Annotated[tuple[str, ...], Key("The [notify.*] that hear about it.")] = ()
+    heartbeat: Annotated[
+        str | None, Key("A Healthchecks.io-style URL, pinged at each start and outcome.", secret=True)
+    ] = None
+    queue: Annotated[str | None, Key("Under Prefect, the work queue whose machines can run it.")] = None
+
+    @property
+    def heading(self) -> str:
+        return self.title or self.name
+
+    def faults(self) -> Iterator[tuple[str, str]]:
+        if self.publish and not self.tabs:
+            yield "tabs", 'There is nothing to publish. Add tabs = { "Title" = "table" }.'
+        for number, destination in enumerate(self.publish if self.tabs else (), 1):
+            for sentence in destination.tab_faults(list(self.tabs)):
+                yield f"publish[{number}]", sentence
+        if self.heartbeat and not self.heartbeat.lower().startswith(("http://", "https://")):
+            yield "heartbeat", "Give the whole URL, starting with https://."

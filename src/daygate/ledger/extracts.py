@@ -1,0 +1,142 @@
+"""Each reading of a source or inbox, how the gates judged it, and the counts that people accepted."""
+
+import datetime as dt
+from collections.abc import Collection
+from enum import StrEnum
+
+from msgspec import Struct
+
+from daygate.ledger.core import Transaction
+
+# Two years and a little, so that a yearly event has been seen twice.
+_HISTORY = 800
+
+
+class Verdict(StrEnum):
+    PASSED = "passed"
+    ACCEPTED = "accepted"
+    NEW_NORMAL = "new normal"
+    NOT_FRESH = "not fresh"
+    WRONG_SCHEMA = "wrong schema"
+    WRONG_COUNT = "wrong count"
+
+    @property
+    def is_good(self) -> bool:
+        return self in (Verdict.PASSED, Verdict.ACCEPTED, Verdict.NEW_NORMAL)
+
+
+_GOOD = f"verdict in {tuple(verdict.value for verdict in Verdict if verdict.is_good)}"
+
+
+class Extract(Struct, kw_only=True):
+    id: int = 0
+    source: str
+    series: str  # Counts are compared only within a series: a week's rows say nothing of a day's.
+    date: dt.date
+    taken_at: dt.datetime
+    file: str | None = None  # None for an inbox, and once retention has removed it.
+    stamp: str = ""
+    definition: str = ""  # Of the source's config, so that the user's own edit is not taken for drift.
+    verdict: Verdict = Verdict.PASSED
+    row_count: int = 0
+    period_rows: int | None = None  # Those dated in the run's period.
+    low: int | None = None  # The band that `row_count` was allowed.
+    high: int | None = None
+    fingerprint: str = ""
+    columns: dict[str, str] = {}
+
+
+class Counted(Struct, frozen=True):
+    date: dt.date
+    verdict: Verdict
+    row_count: int
+    period_rows: int | None
+    low: int | None
+    high: int | None
+
+
+class Acceptance(Struct, frozen=True, kw_only=True):
+    id: int = 0
+    source: str
+    date: dt.date
+    row_count: int  # Only the count that the person saw is let through.
+    new_normal: bool
+    who: str
+    reason: str
+    accepted_at: dt.datetime
+
+
+def counts(tx: Transaction, source: str, series: str, before: dt.date, *, good: bool = True) -> list[Counted]:
+    """The last count of each earlier date, oldest first."""
+    sql = f"""select {", ".join(Counted.__struct_fields__)} from extracts where id in (
+        select max(id) from extracts where source = ? and series = ? and date < ?
+        and {_GOOD if good else "1 = 1"}
+        group by date order by date desc limit ?) order by date"""
+    return tx.all(Counted, sql, source, series, before, _HISTORY)
+
+
+def previous(
+    tx: Transaction, source: str, series: str, before: dt.date, *, good: bool = True
+) -> Extract | None:
+    """The last reading for an earlier date."""
+    sql = f"""select * from extracts where source = ? and series = ? and date < ?
+        and {_GOOD if good else "1 = 1"}
+        order by date desc, id desc limit 1"""
+    return tx.first(Extract, sql, source, series, before)
+
+
+def on_date(tx: Transaction, source: str, date: dt.date) -> list[Extract]:
+    """Newest first."""
+    return tx.all(
+        Extract, "select * from extracts where source = ? and date = ? order by id desc", source, date
+    )
+
+
+def last_saved(
+    tx: Transaction, source: str, up_to: dt.date = dt.date.max, series: str = "%"
+) -> Extract | None:
+    """The newest good extract whose file is still kept."""
+    sql = f"""select * from extracts where source = ? and series like ? and date <= ? and {_GOOD}
+        and file is not null order by date desc, id desc limit 1"""
+    return tx.first(Extract, sql, source, series, up_to)
+
+
+def replace_refused(tx: Transaction, extract: Extract, keeping: Collection[str | None]) -> list[str]:
+    """Add a reading in place of its date's refused ones. Returns the files that nothing needs any more."""
+    same_date = [e for e in on_date(tx, extract.source, extract.date) if e.series == extract.series]
+    refused = [e for e in same_date if not e.verdict.is_good]
+    for earlier in refused:
+        if earlier.file in (None, extract.file) or earlier.file not in keeping:
+            tx.execute("delete from extracts where id = ?", earlier.id)
+    tx.insert("extracts", extract)
+    needed = {*keeping, *(e.file for e in same_date if e.verdict.is_good)}
+    return [e.file for e in refused if e.file and e.file not in needed]
+
+
+def series_of(tx: Transaction, source: str) -> list[str]:
+    return [
+        row["series"] for row in tx.execute("select distinct series from extracts where source = ?", source)
+    ]
+
+
+def saved_before(tx: Transaction, moment: dt.datetime) -> list[Extract]:
+    return tx.all(Extract, "select * from extracts where file is not null and taken_at < ?", moment)
+
+
+def forget_file(tx: Transaction, extract: Extract) -> None:
+    tx.execute("update extracts set file = null where id = ?", extract.id)
+
+
+def files(tx: Transaction) -> set[str]:
+    return {row["file"] for row in tx.execute("select file from extracts where file is not null")}
+
+
+def acceptances(tx: Transaction, source: str, date: dt.date | None = None) -> list[Acceptance]:
+    """Newest first."""
+    first, last = date or dt.date.min, date or dt.date.max
+    sql = "select * from acceptances where source = ? and date between ? and ? order by id desc"
+    return tx.all(Acceptance, sql, source, first, last)
+
+
+def last_acceptance(tx: Transaction, source: str) -> int:
+    return int(tx.value("select max(id) from acceptances where source = ?", source) or 0)

@@ -1,0 +1,139 @@
+"""Files and markers."""
+
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from daygate import wording
+from daygate.clock import Clock
+from daygate.connectors.files import Facts, Place
+from daygate.ledger import Ledger
+from daygate.ledger.sightings import observe
+from daygate.readiness.check import NotYet, Ready
+from daygate.secrets import redact
+
+# Some file systems keep times to the nearest two seconds.
+_TIME_GRAIN = timedelta(seconds=2)
+
+
+class Seen(Struct, frozen=True):
+    facts: Facts
+    unchanged_since: datetime
+    written: datetime
+
+
+class Watched(Struct, frozen=True):
+    """A file, and the ledger in which each look at it is noted."""
+
+    name: str
+    place: Place
+    ledger: Ledger
+    clock: Clock
+
+    def see(self) -> Seen | None:
+        facts = self.place.facts()
+        present = {"": facts} if facts else {}
+        sightings = observe(self.ledger, f"file:{redact(self.name)}", present, self.clock)
+        if facts is None:
+            return None
+        since = sightings[""].unchanged_since
+        changed = None if facts.changed is None else self.clock.file_time(facts.changed)
+        return Seen(facts, since, changed or since)
+
+    def absent(self) -> NotYet:
+        sentence = f"{self.name} has not arrived."
+        path = self.place.path
+        if path and not path.parent.is_dir():
+            return NotYet(f"{sentence} Its folder is not there either.")
+        twins = (
+            [file.name for file in path.parent.iterdir() if _is_twin(file.name, path.name)] if path else []
+        )
+        return NotYet(
+            f'{sentence} "{twins[0]}" is there, but the name must match exactly.' if twins else sentence
+        )
+
+
+def _is_twin(name: str, wanted: str) -> bool:
+    """Another case, or the doubled ending that comes of Windows hiding the first."""
+    return name.casefold() in (wanted.casefold(), f"{wanted}.{wanted.rpartition('.')[2]}".casefold())
+
+
+class Leftover(Struct, frozen=True):
+    """How to tell an undated file from the one that was there last time."""
+
+    stamp: str = ""
+    not_before: datetime | None = None
+    since_when: str = ""
+
+    def is_same(self, seen: Seen) -> bool:
+        if self.not_before is None:
+            return seen.facts.stamp == self.stamp
+        return max(seen.facts.modified, seen.facts.changed or 0) < self.not_before.timestamp()
+
+    def finding(self, name: str, seen: Seen) -> NotYet:
+        return NotYet(
+            f"{name} is an old one: nothing has arrived since {self.since_when}.", stamp=seen.facts.stamp
+        )
+
+
+class MarkerWritten(Struct, frozen=True):
+    marker: Watched
+    leftover: Leftover = Leftover()
+
+    @property
+    def name(self) -> str:
+        return self.marker.name
+
+    def look(self) -> Ready | NotYet:
+        seen = self.marker.see()
+        if seen is None:
+            return self.marker.absent()
+        if self.leftover.is_same(seen):
+            return self.leftover.finding(self.name, seen)
+        return Ready(f"{self.name} is there.", seen.written, seen.facts.stamp)
+
+
+class FileArrived(Struct, frozen=True):
+    """There, not empty, and either vouched for by its marker or unchanged for long enough."""
+
+    file: Watched
+    stable_for: timedelta
+    marker: Watched | None = None
+    leftover: Leftover = Leftover()
+    marker_is_dated: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.file.name
+
+    def look(self) -> Ready | NotYet:
+        seen = self.file.see()
+        marked = self.marker.see() if self.marker else None
+        if seen is None:
+            return self.file.absent()
+        stamp = seen.facts.stamp
+        if seen.facts.is_folder:
+            return NotYet(f"{self.name} is a folder, not a file.")
+        if self.leftover.is_same(seen):
+            return self.leftover.finding(self.name, seen)
+        if seen.facts.size == 0:
+            return NotYet(f"{self.name} is there, but it is empty.", stamp=stamp)
+        if self.marker:
+            if marked is None:
+                return NotYet(
+                    f"{self.name} is there, but its marker {self.marker.absent().reason}", stamp=stamp
+                )
+            if marked.written + _TIME_GRAIN >= seen.written:
+                reason = f"{self.name} is there, and so is its marker {self.marker.name}."
+                return Ready(reason, max(seen.written, marked.written), stamp)
+            # An undated marker that is older than the file was written for an earlier one. A dated one
+            # is this date's, but says nothing of a correction made since, which must settle.
+            if not self.marker_is_dated:
+                reason = f"{self.name} is there, but its marker {self.marker.name} is from an earlier file."
+                return NotYet(reason, stamp=stamp)
+        settles_at = seen.unchanged_since + self.stable_for
+        if self.file.clock.now() < settles_at:
+            quiet = wording.duration(self.stable_for)
+            reason = f"{self.name} is there, but may still be arriving: it must stay unchanged for {quiet}."
+            return NotYet(reason, settles_at, stamp)
+        return Ready(f"{self.name} is there and has settled.", seen.written, stamp)

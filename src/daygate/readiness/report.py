@@ -1,0 +1,24 @@
+"""Another report."""
+
+import datetime as dt
+
+from msgspec import Struct
+
+from daygate.ledger import Ledger, runs
+from daygate.readiness.check import NotYet, Ready
+
+
+class ReportPublished(Struct, frozen=True):
+    name: str
+    date: dt.date
+    ledger: Ledger
+
+    def look(self) -> Ready | NotYet:
+        with self.ledger.read() as tx:
+            found = runs.entries(tx, self.name, self.date, self.date)
+        report = f"The report {self.name} for {self.date}"
+        if not found:
+            return NotYet(f"{report} has not run yet.")
+        if not found[0].status.is_good:
+            return NotYet(f"{report} is {found[0].status}.")
+        return Ready(f"{report} is published.", found[0].published_at)
