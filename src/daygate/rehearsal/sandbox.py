@@ -1,0 +1,123 @@
+"""A site with no way out: its state is thrown away, and whatever it would send or run is dropped."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from daygate.clock import FakeClock
+from daygate.config.loading import Config
+from daygate.config.source_kinds import SourceConfig
+from daygate.context import Context
+from daygate.engine.site import Site
+from daygate.errors import Transient
+from daygate.ledger import Ledger
+from daygate.ledger.sqlite import SqliteBackend
+from daygate.publish import Edition
+from daygate.rehearsal.timeline import Timeline
+from daygate.store import Store
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+class Throttle(Struct):
+    """A service that turns its first calls away."""
+
+    who: str
+    refusals: int
+
+    def admit(self) -> None:
+        if self.refusals:
+            self.refusals -= 1
+            raise Transient(f"{self.who} answered 429 Too Many Requests.")
+
+
+class PlayedSource(Struct, frozen=True):
+    rows: Callable[[], Iterator["pa.Table"]]
+    has_landed: Callable[[], bool]
+
+    def read(self) -> Iterator["pa.Table"]:
+        return self.rows()
+
+    def may_be_fresh(self) -> bool:
+        return self.has_landed()
+
+    def check(self) -> None:
+        pass
+
+
+class Nowhere(Struct, frozen=True):
+    """A destination, and its own staged edition, that shows nobody anything."""
+
+    name: str
+    on_swap: Callable[[], None] = lambda: None
+    receipt: str = ""
+    file: Path | None = None
+
+    def check(self) -> None:
+        pass
+
+    def stage(self, edition: Edition) -> "Nowhere":
+        return Nowhere(self.name, self.on_swap, edition.id)
+
+    def holds(self, receipt: str) -> bool:
+        return False
+
+    def swap(self) -> None:
+        self.on_swap()
+
+    def discard(self) -> None:
+        pass
+
+
+class _ScratchBackend(SqliteBackend):
+    """It outlives nothing and is shared with nobody, so it needs neither the disk nor locks."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.execute("pragma synchronous = off", ())
+        self.execute("pragma journal_mode = memory", ())
+
+    @contextmanager
+    def lock(self, name: str, *, wait: bool) -> Iterator[bool]:
+        yield True
+
+
+class ScratchStore(Store):
+    @contextmanager
+    def creating(self, key: str) -> Iterator[Path]:
+        path = self.path(key)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield path
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with TemporaryDirectory(prefix="daygate-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
+class Sandbox(Site):
+    """Subclasses say what its sources, checks and destinations do."""
+
+    clock: FakeClock
+    listener: Timeline
+
+    def __init__(self, config: Config, timeline: Timeline, clock: FakeClock, folder: Path) -> None:
+        super().__init__(config, clock, Ledger(_ScratchBackend(folder)), ScratchStore(folder), timeline)
+
+    def source(self, spec: SourceConfig, context: Context) -> PlayedSource:
+        raise NotImplementedError
+
+    def execute(self, command: Callable[[], str]) -> str:
+        return "Not run: this is a rehearsal."
+
+    def send_notices(self) -> None:
+        pass
+
+    def ping(self, url: str, *, exit_code: int | None, run_id: str, body: str) -> None:
+        pass
