@@ -1,5 +1,6 @@
 """Finds a sheet's table: its header, and the rows below it that are data."""
 
+from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -94,9 +95,16 @@ def _rows_as_text(block: Block) -> Iterator[tuple[int, Names]]:
         part = block.take(slice(start, start + size))
         rows: list[dict[int, str]] = [{} for _ in range(len(part))]
         for position, cells in sorted(part.columns.items()):
-            for index in range(len(part)) if size == 1 else positions(cells.filled()):
-                if text := spelled(cells[index]).strip():
-                    rows[index][position] = text
+            if cells.text is not None:
+                values = enumerate(cells.text.to_pylist())
+                for index, text in ((index, value.strip()) for index, value in values if value):
+                    if text:
+                        rows[index][position] = text
+            # A heading may be a number or a date, but looking for one far down is not worth the time.
+            if (cells.native or cells.errors is not None) and size < 100:
+                for index in positions(cells.filled()):
+                    if position not in rows[index] and (text := spelled(cells[index]).strip()):
+                        rows[index][position] = text
         yield from zip(part.rows.to_pylist(), rows, strict=True)
         start, size = start + size, size * 8
 
@@ -130,6 +138,8 @@ def until_blank_row(blocks: Iterator[Block], header: Header, sheet: Sheet) -> It
             ends += positions(pc.not_equal(block.rows, pa.arange(first, first + len(block))), 1)
         if ends:
             yield block.take(slice(min(ends)))
+            if sheet.unit == "cell":  # A workbook's merges and its checksum come last.
+                deque(blocks, maxlen=0)
             return
         previous = block.rows[-1].as_py()
         yield block

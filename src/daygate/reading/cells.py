@@ -50,10 +50,12 @@ class Cells:
         def pick(layer: pa.Array | None) -> pa.Array | None:
             if layer is None:
                 return None
-            return layer[rows] if isinstance(rows, slice) else layer.take(rows)
+            picked = layer[rows] if isinstance(rows, slice) else layer.take(rows)
+            return picked if picked.null_count < size else None
 
         size = len(range(self.size)[rows]) if isinstance(rows, slice) else len(rows)
-        return Cells(size, pick(self.text), tuple(map(pick, self.native)), pick(self.errors))
+        native = tuple(layer for layer in map(pick, self.native) if layer is not None)
+        return Cells(size, pick(self.text), native, pick(self.errors))
 
     def __getitem__(self, row: int) -> object:
         for layer in self.layers:

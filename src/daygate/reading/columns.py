@@ -12,7 +12,7 @@ from daygate.config.inputs import ColumnType, InputConfig
 from daygate.reading.arrays import positions
 from daygate.reading.cells import Cells, spelled
 from daygate.reading.rejection import FAULTS_SHOWN, Flaw, Place, quoted
-from daygate.reading.values import NUMERIC, TEMPORAL, convert
+from daygate.reading.values import NUMERIC, TEMPORAL, convert, swaps
 from daygate.reading.values.advice import READINGS, key_for, misfit, readings_of
 from daygate.reading.values.context import DOUBT, Context
 from daygate.reading.values.text import without_nulls
@@ -36,6 +36,8 @@ class Piece:
     units: dict[str, Example]
     wrong: pa.Array | None = None  # The numbers of the rows whose cells do not fit,
     examples: Sequence[Example] = ()  # and the first of them.
+    typed_by_hand: pa.Array | None = None  # Which of its dates were text such as 31/01/2027,
+    date_cells: pa.Array | None = None  # and which were date cells.
     undecided: Cells | None = None  # Kept while the text could be read in two ways.
 
 
@@ -65,6 +67,8 @@ class Column:
 
         proofs, units = ({k: example(i) for k, i in seen.items()} for seen in (context.proofs, context.units))
         piece = Piece(rows, values, proofs, units, undecided=cells if DOUBT in proofs else None)
+        if self.type.kind in TEMPORAL:
+            piece.typed_by_hand, piece.date_cells = swaps.origins(cells)
         required = self.name in self.spec.required
         if values.null_count > (0 if required else cells.size - cells.count):
             wrong = values.is_null() if required else pc.and_(values.is_null(), cells.filled())
@@ -113,6 +117,12 @@ class Column:
                 f"settle which. Set {ways}."
             )
             flaws.append(Flaw(doubt.row, at, problem))
+        if swapped := swaps.suspect([(p.rows, p.values, p.typed_by_hand, p.date_cells) for p in self.pieces]):
+            problem = (
+                f"{self.name} holds the date {Example(*swapped)}, but every date past the 12th is text. Excel "
+                "does that when it swaps days and months. Import the dates again, in the right order."
+            )
+            flaws.append(Flaw(swapped[0], at, problem))
         units = sorted((seen for seen in self.units.values() if seen.row not in ignored), key=lambda s: s.row)
         if len(units) > 1:
             problem = (

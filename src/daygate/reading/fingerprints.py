@@ -45,7 +45,7 @@ def _sums(rows: pa.Table) -> tuple[int, int]:
             # Zero adds nothing, so it does not matter how far a batch's texts were padded.
             first, second, third, _ = _multipliers(name, label)
             mixed = _stirred(pc.multiply(words, first), _HALF, second)
-            one, two = pc.add(one, mixed), pc.add(two, _stirred(mixed, _HALF, third))
+            one, two = pc.add(one, mixed), pc.add(two, pc.multiply(mixed, third))
     # Without this, moving a value from one row to another would change nothing.
     for multiplier in _multipliers("", "row"):
         one, two = two, pc.add(one, _stirred(_stirred(two, _HALF, multiplier), _THIRD, multiplier))

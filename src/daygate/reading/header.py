@@ -1,6 +1,5 @@
 """Finds the row that holds the declared names."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -30,12 +29,15 @@ class Header(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def folded(name: str) -> str:
-    plain = "".join(c for c in unicodedata.normalize("NFKC", name) if unicodedata.category(c) != "Cf")
-    return " ".join(plain.casefold().split())
+    if not name.isascii():
+        name = "".join(c for c in unicodedata.normalize("NFKC", name) if unicodedata.category(c) != "Cf")
+    return " ".join(name.casefold().replace("’", "'").split())
 
 
+@lru_cache(maxsize=4096)
 def _loose(name: str) -> str:
-    return re.sub(r"(?<=.)[\s_-]+", "", folded(name))
+    name = folded(name)
+    return name[:1] + name[1:].replace(" ", "").replace("_", "").replace("-", "")
 
 
 def match(row: int, names: Names, declared: Collection[str]) -> Header:
@@ -56,7 +58,7 @@ def match(row: int, names: Names, declared: Collection[str]) -> Header:
         if len(found) == len(declared):
             break
         used = {position for taken in found.values() for position in taken}
-        free = {position: name for position, name in free.items() if position not in used or fold is _loose}
+        free = {position: name for position, name in free.items() if position not in used}
     ordered = {name: found[name] for name in declared if name in found}
     return Header(row, names, ordered, len(found) == len(declared))
 
@@ -67,8 +69,9 @@ def search(rows: Iterable[tuple[int, Names]], declared: Collection[str]) -> Head
     if not declared:
         return _guess(list(islice(filled, _ROWS_COMPARED)))
     best: Header | None = None
+    keys = set(map(_loose, declared))
     for index, (number, names) in enumerate(filled):
-        if index >= _ROWS_COMPARED and len(names) < len(declared):
+        if index >= _ROWS_COMPARED and keys.isdisjoint(map(_loose, names.values())):
             continue
         header = match(number, names, declared)
         if header.complete:
@@ -91,9 +94,13 @@ def _guess(rows: list[tuple[int, Names]]) -> Header | None:
     if not rows:
         return None
     usual, _ = max(Counter(len(names) for _, names in rows).items(), key=lambda item: item[0] * item[1])
-    wide = [row for row in rows if len(row[1]) >= usual or len(row[1]) > max(2, usual * 0.7)]
-    number, names = wide[0]
-    return Header(number, names, {name: [at] for at, name in distinct_names(names)}, complete=True)
+    number, names = next(row for row in rows if len(row[1]) >= usual)
+    if not all(map(_is_wordy, names.values())):  # Perhaps that is data, under a header with a gap in it.
+        above = [row for row in rows if row[0] < number][-1:]
+        if above and len(above[0][1]) >= max(2, usual * 0.6) and all(map(_is_wordy, above[0][1].values())):
+            number, names = above[0]
+    found = {name: [at] for at, name in distinct_names(names)}
+    return Header(number, names, found, complete=any(map(_is_wordy, names.values())))
 
 
 def distinct_names(names: Names) -> Iterator[tuple[int, str]]:
@@ -113,6 +120,8 @@ def check(header: Header | None, declared: Collection[str], place: Place) -> Hea
     if header is None:
         raise Rejected(f"{place}: there is nothing in it, not even a header.")
     where = f"{place}, {place.spot(header.row)}" if header.row else str(place)
+    if not declared and not header.complete:
+        raise Rejected(f"{where}: this does not look like a header. Add one, or declare the `columns`.")
     used = {position for places in header.found.values() for position in places}
     spare = [name for position, name in header.names.items() if position not in used]
     missing = [name for name in declared if name not in header.found]

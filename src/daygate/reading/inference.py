@@ -15,8 +15,15 @@ from daygate.reading.rejection import letters
 from daygate.reading.values.text import without_nulls
 
 TEXT = ColumnType(Kind.TEXT)
+_STORED = (
+    (pa.types.is_integer, Kind.INTEGER),
+    (pa.types.is_floating, Kind.FLOAT),
+    (pa.types.is_boolean, Kind.BOOLEAN),
+    (pa.types.is_date, Kind.DATE),
+    (pa.types.is_timestamp, Kind.DATETIME),
+)
 # Leading zeros, phone numbers and long ids: digits that are not amounts.
-_CODE = r"^-?0\d|^\+\d+( \d+)*$|^\d{16,}$|^\d+[eE]\d+$|^\(\d+\)$|^\d+-$"
+_CODE = r"^-?0\d|^\+\d+( \d+)*$|^\d{16,}$|^\d+[eE]\d+$|^\(\d+\)$|^\d+[-.]$"
 
 
 def infer_types(
@@ -35,9 +42,19 @@ def infer_types(
         body.header = body.header._replace(found=found)
     if getattr(spec, "totals_row", False) and (data := [block for block in data if len(block)]):
         data[-1] = data[-1].take(slice(-1))
+    if body.sheet.unit == "row":
+        return {name: _stored_type(blocks, at) for name, at in body.header.positions.items()}
     columns = [_typed(name, at, data, spec, zone, bold) for name, at in body.header.positions.items()]
     settle(columns)
     return {column.name: TEXT if column.is_undecided and not bold else column.type for column in columns}
+
+
+def _stored_type(blocks: Sequence[Block], position: int) -> ColumnType:
+    """For a format whose columns have types of their own."""
+    type = next((layer.type for block in blocks for layer in block.column(position).native), pa.string())
+    if pa.types.is_decimal(type) and 0 <= type.scale <= type.precision <= 38:
+        return ColumnType(Kind.DECIMAL, type.precision, type.scale)
+    return ColumnType(next((kind for is_kind, kind in _STORED if is_kind(type)), Kind.TEXT))
 
 
 def _typed(

@@ -84,7 +84,7 @@ class Assembly:
             usual = {
                 at for at in self.header.names if sum(p.gaps[at] for p in parts) <= 1 + len(self.rows) // 10
             }
-            if self.totals.ends_in_total(last, usual):
+            if self.totals.ends_in_total(has_gaps=bool(usual - last.keys())):
                 numbers = {column.position for column in self.totals.numeric}
                 words = (spelled(value) for at, value in last.items() if at not in numbers)
                 found[self.rows[-1].as_py()] = next(words, "")

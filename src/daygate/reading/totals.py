@@ -1,6 +1,7 @@
 """Tells totals rows from data, which they would double."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daygate.config.inputs import Kind
-from daygate.reading.arrays import any_of, positions
+from daygate.reading.arrays import any_of
 from daygate.reading.cells import Block, spelled
 from daygate.reading.columns import Column
 from daygate.reading.rejection import Flaw, quoted
@@ -19,45 +20,44 @@ _WORDS = (
     "(gesamt|zwischen|end)summe|gesamt(betrag|ergebnis)?|insgesamt|ergebnis|(overall )?result|eindtotaal|"
     "razem|celkem|összesen|yhteensä|i alt|toplam|итого|всего"
 )
-_LABEL = rf"(?i)^\PL*({_WORDS})(\PL|$)|\s({_WORDS})\PL*$|^\PL*(合\s*[计計]|总计|總計|総計|小[计計]|합계)"
-_MOST_LABELS = 2000
+_ASIAN = r"合\s*[计計]|总计|總計|総計|小[计計]|합계"
+_LABEL = re.compile(rf"(?i)^\W*({_WORDS})\b|\s({_WORDS})\W*$|^\W*({_ASIAN})")
+_BARE_LABEL = re.compile(rf"(?i)\W*({_WORDS}|{_ASIAN})\W*")
+_MOST_LABELS = 1000  # From each end of the table.
 _CHANCE_RULED_OUT = 5  # Among fewer numbers, one may well happen to be the sum of the others.
 
 
 class Label(NamedTuple):
-    """A row with a word such as "Total" in it, which may also be a customer's name."""
+    """A cell with a word such as "Total" in it, which may also be a customer's name."""
 
     row: int
     position: int
     text: str
-    alone: bool  # The table's other descriptive columns are empty.
 
 
 def labels_in(block: Block, columns: Sequence[Column]) -> list[Label]:
-    descriptive = [column.position for column in columns if column.type.kind not in NUMERIC]
-    if len(descriptive) == len(columns) or not len(block):
+    descriptive = [block.column(column.position) for column in columns if column.type.kind not in NUMERIC]
+    if len(descriptive) == len(columns):
         return []
+    texts = {at: cells.text for at, cells in block.columns.items() if cells.text is not None}
+    rows = block.rows
     if len(descriptive) > 1:
         # Searching every cell would be slow, and a totals row has gaps or is at one end.
-        gaps = [
-            pc.invert(cells.filled()) for at in descriptive if (cells := block.column(at)).count < len(block)
-        ]
-        ends = pa.array(sorted({0, len(block) - 1}), pa.uint64())
-        rows = pc.unique(pa.concat_arrays([ends, pc.indices_nonzero(any_of(gaps))])) if gaps else ends
-    else:
-        rows = pa.arange(0, len(block))
-    texts = {at: cells.text.take(rows) for at, cells in block.columns.items() if cells.text is not None}
+        gaps = [pc.invert(cells.filled()) for cells in descriptive if cells.count < len(block)]
+        chosen = pa.array([0, len(block) - 1], pa.uint64())
+        if gaps:
+            chosen = pa.concat_arrays([chosen, pc.indices_nonzero(any_of(gaps))])
+        texts, rows = {at: text.take(chosen) for at, text in texts.items()}, rows.take(chosen)
     if not texts:
         return []
-    hits = pc.match_substring_regex(pa.concat_arrays(list(texts.values())), _LABEL)
-    labels: dict[int, Label] = {}
-    for hit in positions(hits, _MOST_LABELS):
-        position, index = list(texts)[hit // len(rows)], rows[hit % len(rows)].as_py()
-        others = [block.column(at)[index] for at in descriptive if at != position]
-        alone = bool(others) and all(value is None for value in others)
-        text = str(block.columns[position][index])
-        labels.setdefault(index, Label(block.rows[index].as_py(), position, text, alone))
-    return list(labels.values())
+    cells, at = pa.concat_arrays(list(texts.values())), list(texts)
+    hits = pa.arange(0, len(cells))
+    if len(cells) > 300:  # Below that, compiling the pattern costs more than it saves.
+        hits = pc.indices_nonzero(pc.match_substring_regex(cells, f"(?i){_WORDS}|{_ASIAN}"))
+        cells = cells.take(hits)
+    found = zip(hits.to_pylist(), cells.to_pylist(), strict=True)
+    labels = [(divmod(hit, len(rows)), text) for hit, text in found if text and _LABEL.search(text[:200])]
+    return [Label(rows[index].as_py(), at[column], text) for (column, index), text in labels]
 
 
 class Totals:
@@ -65,6 +65,7 @@ class Totals:
 
     def __init__(self, table: pa.Table, rows: pa.Array, columns: Sequence[Column]) -> None:
         self.table, self.rows = table, rows
+        self.descriptive = [column for column in columns if column.type.kind not in NUMERIC]
         self.numeric = [column for column in columns if column.type.kind in NUMERIC]
 
     def _stated(self, index: int) -> list[tuple[Column, Any]]:
@@ -73,8 +74,6 @@ class Totals:
 
     def _sum(self, column: Column, start: int, stop: int) -> Any:
         values = self.table[column.name][start:stop]
-        if column.type.kind is Kind.INTEGER:  # A sum of long ids would wrap around.
-            values = values.cast(pa.decimal128(38, 0))
         return pc.sum(values, min_count=0).as_py()
 
     def _agrees(self, column: Column, stated: Any, start: int, stop: int) -> bool:
@@ -93,28 +92,42 @@ class Totals:
     def labelled(self, labels: Sequence[Label]) -> dict[int, str]:
         """The rows whose label is borne out by their shape or their numbers, and that label."""
         found: dict[int, str] = {}
-        start, size = 0, len(self.table)
-        for label in sorted(labels)[:_MOST_LABELS]:
+        ordered, start, size = sorted(set(labels)), 0, len(self.table)
+        for label in ordered[:_MOST_LABELS] + ordered[_MOST_LABELS:][-_MOST_LABELS:]:
             index = pc.search_sorted(self.rows, pa.scalar(label.row, pa.int64())).as_py()
-            # With one row above it, a customer called Total may simply have bought the same.
+            # With one row to add up, a customer called Total may simply have bought the same.
             spans = [(start, index)] if 2 <= index - start <= 10_000 else []
             spans += [(0, index)] if index == size - 1 > 1 else [(1, size)] if index == 0 < size - 2 else []
-            if index == 1 == size - 1 and label.text.casefold().strip(": ") in ("total", "grand total"):
-                spans.append((0, 1))
-            if (label.alone and self._stated(index)) or any(self._sums_up(index, *span) for span in spans):
-                found[label.row], start = label.text, index + 1
+            if self._looks_like_total(label, index) or any(self._sums_up(index, *span) for span in spans):
+                found.setdefault(label.row, label.text)
+                start = index + 1
         return found
 
-    def ends_in_total(self, last: Mapping[int, object], usually_filled: set[int]) -> bool:
-        """Whether the last row, whatever it is called, is the sum of the others."""
+    def _looks_like_total(self, label: Label, index: int) -> bool:
+        """It has numbers, and nothing else that the table's rows usually have."""
+        others = [self.table[c.name] for c in self.descriptive if c.position != label.position]
+        usual = [values for values in others if values.null_count * 2 <= len(values) + 1]
+        if not self._stated(index) or any(values[index].is_valid for values in others):
+            return False
+        if usual:
+            return True
+        is_last = 0 < index == len(self.table) - 1
+        return bool(_BARE_LABEL.fullmatch(label.text)) and (is_last or len(label.text) > len("Result"))
+
+    def ends_in_total(self, has_gaps: bool) -> bool:
+        """Whether the last row, whatever it is called, is the sum of the others beyond coincidence."""
         index = len(self.table) - 1
         summed = self._sums_up(index, 0, index)
         if not summed:
             return False
-        if usually_filled - last.keys():
-            return index > 1 or len(last) == len(summed)
-        positive = (pc.sum(pc.greater(self.table[c.name][:index], 0)).as_py() or 0 for c in summed)
-        return max(positive) >= _CHANCE_RULED_OUT
+        stated = {column.name: value for column, value in self._stated(index)}
+        parts = max(pc.sum(pc.greater(self.table[c.name][:index], 0)).as_py() or 0 for c in summed)
+        if not has_gaps:
+            return parts >= _CHANCE_RULED_OUT and len(summed) == len(stated)
+        if self.descriptive and not any(self.table[c.name][index].is_valid for c in self.descriptive):
+            return True
+        digits = max(len(re.sub(r"\D", "", _plain(stated[c.name])).strip("0")) for c in summed)
+        return parts >= _CHANCE_RULED_OUT or (index > 1 and digits > 2)
 
     def verify_last(self) -> list[Flaw]:
         index = len(self.table) - 1

@@ -43,6 +43,10 @@ def sheets_in(path: Path, spec: FileInputConfig, stack: ExitStack) -> list[Sheet
     if start.startswith(_OLE[:size]):
         from daygate.reading.formats import binary
 
+        # The format has no checksum, and pads its parts to 4,096 bytes at most.
+        file.seek(max(0, size - 4097))
+        if not file.read().strip(b"\0"):
+            raise damaged("it ends in empty bytes")
         return binary.sheets_in(path, size, spec.sheet)
     if start.startswith(b"PAR1\x15") or start == b"PAR1":
         from daygate.reading.formats import parquet

@@ -2,8 +2,9 @@
 
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 from xml.parsers import expat
@@ -51,7 +52,13 @@ def xml_parser(encoding: str | None = None) -> expat.XMLParserType:
     return parser
 
 
-def elements(data: bytes, *wanted: str) -> list[Element]:
+def elements(data: bytes, *wanted: str) -> Sequence[Element]:
+    # A folder's workbooks mostly come from one template.
+    return (_elements if len(data) < 100_000 else _elements.__wrapped__)(data, wanted)
+
+
+@lru_cache(maxsize=32)
+def _elements(data: bytes, wanted: tuple[str, ...]) -> Sequence[Element]:
     found: list[Element] = []
     path = [""]
 

@@ -22,7 +22,7 @@ from daygate.reading.formats import PASSWORD
 from daygate.reading.rejection import Unreadable, damaged
 
 _BASE_MEMORY = 400_000_000
-_KILLED = -9
+_STOPPED = (-1, -2, -9, -15)  # By a signal from outside.
 
 Worker = subprocess.Popen[bytes]
 _idle: SimpleQueue[Worker] = SimpleQueue()
@@ -31,7 +31,7 @@ _idle: SimpleQueue[Worker] = SimpleQueue()
 def sheets_in(path: Path, unpacked: int, wanted: str | None) -> list[Sheet]:
     sheets: list[Sheet] = []
     blocks: list[Block] = []
-    request = (str(path.absolute()), wanted, _BASE_MEMORY + 30 * unpacked, 30 + unpacked // 500_000)
+    request = (str(path.absolute()), wanted, _BASE_MEMORY + 30 * unpacked, 15 + unpacked // 500_000)
     for answer in _answers(request):
         match answer:
             case "sheet", name, hidden, corners:
@@ -68,8 +68,8 @@ def _answers(request: tuple[Any, ...]) -> Iterator[tuple[Any, ...]]:
             yield answer
         finished = True
     except (EOFError, pickle.UnpicklingError):
-        if worker.wait() == _KILLED:
-            raise MemoryError("the system ended the process that was reading the workbook") from None
+        if worker.wait() in _STOPPED:
+            raise ChildProcessError("the process that was reading the workbook was stopped") from None
         raise Unreadable(
             "it needs far more memory or time than a workbook of its size should. It is damaged, or has a "
             "stray cell far outside the table (Ctrl+End finds it). Copy the table into a new .xlsx workbook."
@@ -88,7 +88,13 @@ def _worker() -> Worker:
         return worker
     # -P keeps this folder's modules from hiding the standard library's.
     command = [sys.executable, "-P", str(Path(__file__).with_name("binary_worker.py"))]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    worker = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    )
+    if not worker.stdout or worker.stdout.read(1) != b"!":
+        _stop(worker)
+        raise ChildProcessError("the process that reads .xls and .xlsb workbooks did not start")
+    return worker
 
 
 def _stop(worker: Worker) -> None:

@@ -75,7 +75,11 @@ def _columns(rows: list[Any], first: int, error: Any) -> dict[int, tuple[Any, di
 def serve() -> None:
     import faulthandler
 
+    import python_calamine  # noqa: F401
+
     output = sys.stdout.buffer
+    output.write(b"!")  # From here on, a failure is the workbook's doing.
+    output.flush()
     while True:
         try:
             path, wanted, memory, seconds = pickle.load(sys.stdin.buffer)
@@ -87,7 +91,7 @@ def serve() -> None:
                 pickle.dump(answer, output)
             pickle.dump(("end",), output)
         except BaseException as error:  # A panic in Rust is not an Exception.
-            ours = isinstance(error, ImportError) or (isinstance(error, OSError) and error.errno)
+            ours = isinstance(error, KeyboardInterrupt) or (isinstance(error, OSError) and error.errno)
             pickle.dump(("raise", error) if ours else ("failed", type(error).__name__, str(error)), output)
         faulthandler.cancel_dump_traceback_later()
         output.flush()

@@ -63,8 +63,7 @@ class _Content:
         elif name in ("table:table-cell", "table:covered-table-cell"):
             self.cell, self.texts = attributes, []
         elif name == "text:p":
-            if self.texts:
-                self.texts.append("\n")
+            self.texts.append("\n" if self.texts else "")
             self.parser.CharacterDataHandler = self.texts.append
         elif name == "table:table-row":
             self.row, self.column = {}, 0
@@ -102,7 +101,7 @@ class _Content:
         self.column += max(1, int(cell.get("table:number-columns-repeated", 1)))
         if covered or not (cell or self.texts):
             return
-        if (value := _value(cell, "".join(self.texts))) is not None:
+        if (value := _value(cell, self.texts)) is not None:
             if self.column > _MOST_COLUMNS:
                 raise ValueError("it has too many columns")
             self.row[column] = value
@@ -132,14 +131,14 @@ def _each(blocks: list[Block]) -> Iterator[Block]:
         yield blocks.pop(0)
 
 
-def _value(cell: dict[str, str], shown: str) -> object:
-    kind = cell.get("office:value-type")
+def _value(cell: dict[str, str], texts: list[str]) -> object:
+    kind, shown = cell.get("office:value-type"), "".join(texts)
     if cell.get("calcext:value-type") == "error" or kind == "error":
         return CellError(shown or "#N/A")
     if "table:formula" in cell:
         if re.fullmatch(r"#[A-Z/0]+[!?]|#N/A|Err:\d+", shown):
             return CellError(shown)
-        if kind is None and not shown and not cell.get("table:formula", "").count('""'):
+        if kind is None and not texts:  # An empty result has an empty paragraph.
             return NO_RESULT
     if kind in _NUMBERS:
         if "office:value" not in cell:

@@ -11,8 +11,8 @@ from daygate.reading.cells import Sheet
 from daygate.reading.formats import SAVE_AS, delimited
 from daygate.reading.rejection import Unreadable, damaged
 
-_PIECE = 1 << 21
-_PIECES_EXAMINED = 4
+_PIECE = 1 << 20
+_EXAMINED = 1 << 23
 _LONGEST_LINE = 1 << 25
 _MARKUP = re.compile(
     rb"\s*<(\?xml|!doctype|!--|html|head|meta|body|table|div|style|title|link|(\w+:)?workbook)\b", re.I
@@ -23,7 +23,7 @@ def sheets_in(file: BinaryIO, spec: FileInputConfig) -> list[Sheet]:
     file.seek(max(0, file.seek(0, 2) - 4))
     if file.read() == bytes(4):
         raise damaged("it ends in empty bytes")
-    pieces = _in_lines(_as_utf8(file, spec.encoding or _encoding(file)))
+    pieces = _in_lines(_as_utf8(file, spec.encoding))
     head = next(pieces, b"")
     while head.startswith(codecs.BOM_UTF8):
         head = head[3:]
@@ -34,22 +34,11 @@ def sheets_in(file: BinaryIO, spec: FileInputConfig) -> list[Sheet]:
     return [delimited.sheet_in(head, pieces, spec)]
 
 
-def _encoding(file: BinaryIO) -> str:
+def _detected(data: bytes) -> str:
     import chardet
 
-    # Detection copies its input twice, and plain ASCII tells it nothing: a large file gives it the rest.
-    file.seek(0)
-    pieces = iter(lambda: file.read(_PIECE) + file.readline(_PIECE), b"")
-    data = next(pieces)
-    for piece in pieces:
-        if not piece.isascii():
-            data += piece
-            if len(data) > _PIECES_EXAMINED * _PIECE:
-                break
-    data = data.rstrip(b"\x1a")
-    found = chardet.detect(
-        data, max_bytes=len(data) or 1, prefer_superset=True, exclude_encodings=("utf-7", "hz")
-    )
+    # UTF-7 and HZ are escapes within ASCII, which a product code can resemble.
+    found = chardet.detect(data, max_bytes=len(data), prefer_superset=True, exclude_encodings=("utf-7", "hz"))
     if found["encoding"] is None:
         if bytes(16) in data:
             raise damaged("part of it is empty bytes")
@@ -57,17 +46,24 @@ def _encoding(file: BinaryIO) -> str:
     return found["encoding"]
 
 
-def _as_utf8(file: BinaryIO, encoding: str) -> Iterator[bytes]:
+def _as_utf8(file: BinaryIO, encoding: str | None) -> Iterator[bytes]:
     file.seek(0)
+    data = file.read(_PIECE)
+    # Plain ASCII is the same in every encoding. Detection starts after it, since it copies all that it is given.
+    while encoding is None and data.isascii() and b"\0" not in data:
+        if not data:
+            return
+        yield data
+        data = file.read(_PIECE)
+    if encoding is None:
+        data += file.read(_EXAMINED) + file.readline(_PIECE)
+        encoding = _detected(data.rstrip(b"\x1a"))
+    file.seek(-len(data), 1)
     decoder = codecs.getincrementaldecoder(encoding)()
-    keeps_ascii = re.match(r"utf-8$|cp125|iso8859", codecs.lookup(encoding).name)
-    while True:
+    while data:
         start, data = file.tell(), file.read(_PIECE)
         try:
-            if not (keeps_ascii and data.isascii() and not decoder.getstate()[0]):
-                text = decoder.decode(data, final=not data).encode("utf-8")
-            else:
-                text = data
+            text = decoder.decode(data, final=not data).encode("utf-8")
         except UnicodeError as error:
             at = start + getattr(error, "start", 0)
             file.seek(0)
@@ -76,9 +72,8 @@ def _as_utf8(file: BinaryIO, encoding: str) -> Iterator[bytes]:
             raise Unreadable(problem, line=line, incomplete=not data) from None
         if b"\0" in text:
             raise damaged("part of it is empty bytes")
-        if not data:
-            return
-        yield text
+        if text:
+            yield text
 
 
 def _in_lines(pieces: Iterator[bytes]) -> Iterator[bytes]:

@@ -48,7 +48,7 @@ def _pattern(mark: str) -> str:
     groups = [rf"[1-9]\d{{0,2}}(?:{gap}\d{{3}})+" for gap in (other, "['’`´]", "[ \xa0\u202f\u2009]")]
     indian = [r"[1-9]\d?(?:,\d\d)+,\d{3}"] if mark == "." else []
     units, point = "|".join([r"\d+", *groups, *indian]), re.escape(mark)
-    return rf"^-?(?:(?:{units})(?:{point}\d*)?|{point}\d+)(?:[eE][-+]?\d{{1,3}})?$"
+    return rf"^-?(?:(?:{units})(?:{point}\d*)?|{point}\d+|\d*{point}?\d+[eE][-+]?\d{{1,3}})$"
 
 
 _PATTERNS = {mark: _pattern(mark) for mark in MARKS}
@@ -73,8 +73,8 @@ def _plain(text: pa.Array, arrow: pa.DataType, context: Context) -> pa.Array | N
     """The quick way, for text such as -1234.5 whose point is known to be a decimal point."""
     proof = None
     if context.reading != "." and b"." in raw(text):
-        start = enumerate((text.drop_null() if text.null_count else text)[:10].to_pylist())
-        proof = next((value for _, value in start if _PROVES_POINT.fullmatch(value)), None)
+        start = (text.drop_null() if text.null_count else text)[:20].to_pylist()
+        proof = next(filter(_PROVES_POINT.fullmatch, start), None)
         if context.reading or proof is None:
             return None
     values = _cast(text, arrow)
@@ -95,6 +95,8 @@ def _undecorated(text: pa.Array, context: Context) -> tuple[pa.Array, pa.Array |
     if pc.match_substring_regex(text, r"^-?\d([\d.,' ]*\d)?$").false_count == 0:
         note_bare(text, context)
         return text, None
+    if re.search(b"[.,](-|\xe2\x80)", raw(text)):  # 12.- is twelve whole francs, not minus twelve.
+        text = pc.replace_substring_regex(text, r"(\d[.,])[-–—]{1,2}", r"\100")
     before, body, after = pc.extract_regex(text, _SURROUNDINGS).flatten()
     frames = pc.binary_join_element_wise(before, after, "#").dictionary_encode()
     meanings = [_sign_and_unit(frame) for frame in frames.dictionary.to_pylist()]
@@ -111,7 +113,6 @@ def _undecorated(text: pa.Array, context: Context) -> tuple[pa.Array, pa.Array |
 def _sign_and_unit(frame: str) -> tuple[str | None, str | None]:
     """What is written around a number, which stands here as #: "(€#)" is negative, and in euros."""
     frame = "".join(unicodedata.normalize("NFKC", frame).replace("−", "-").replace("–", "-").split())
-    frame = re.sub(r"#[.,]--?", "#", frame)  # 12.- is twelve whole francs.
     words = re.findall(r"[^-+()#]+", frame)
     sign = _SIGNS.get(re.sub(r"[^-+()#]", "", frame))
     unit = "".join(words).upper().removesuffix(".")
@@ -150,7 +151,11 @@ def from_numerals(numerals: pa.Array, arrow: pa.DataType, context: Context) -> p
     digits, places = digits_of(arrow)
     sure = min(digits, 18) if arrow == pa.int64() else digits
     fraction = rf"(\.\d{{0,{places}}})?" if places else ""
-    fits = pc.match_substring_regex(numerals, rf"^-?(0|\d{{1,{max(sure, 1)}}}){fraction}$")
+    fitting = rf"^-?(0|\d{{1,{max(sure, 1)}}}){fraction}$"
+    if (fits := pc.match_substring_regex(numerals, fitting)).false_count:
+        trimmed = pc.ascii_rtrim(pc.ascii_rtrim(numerals, "0"), ".")  # 12.000 is 12.
+        numerals = pc.if_else(pc.match_substring_regex(numerals, r"\d\.\d*$"), trimmed, numerals)
+        fits = pc.match_substring_regex(numerals, fitting)
     values = cast_or_none(only(numerals, fits), arrow)
     if values is not None and not fits.false_count:
         return values

@@ -39,12 +39,6 @@ _LAST_SERIAL = 2_958_466
 
 
 def style_codes(styles: bytes) -> Sequence[int]:
-    # A folder's workbooks mostly come from one template.
-    return (_style_codes if len(styles) < 100_000 else _style_codes.__wrapped__)(styles)
-
-
-@lru_cache(maxsize=16)
-def _style_codes(styles: bytes) -> Sequence[int]:
     found = elements(styles, "numFmt", "xf")
     codes = dict.fromkeys(_DATE_FORMATS, int(Code.DATE)) | {46: Code.DURATION, 79: Code.DURATION}
     for _, parent, format in found:
@@ -53,6 +47,7 @@ def _style_codes(styles: bytes) -> Sequence[int]:
     return [codes.get(int(xf.get("numFmtId") or 0), 0) for _, parent, xf in found if parent == "cellXfs"]
 
 
+@lru_cache(maxsize=1024)
 def _format_code(format: str) -> int:
     if re.fullmatch("0{2,15}", format):
         return Code.PADDED + len(format)
@@ -103,13 +98,12 @@ class Book:
         runs = pc.run_end_encode(groups.take(by_group))
         check_spread(len(numbers), len(runs.values))
         layers: dict[int, dict[str, list[pa.Array]]] = defaultdict(lambda: defaultdict(list))
-        start = 0
+        rows, values, start = rows.take(by_group), values.take(by_group), 0
         for group, end in zip(runs.values.to_pylist(), runs.run_ends.to_pylist(), strict=True):
-            (column, code), members, start = divmod(group, _CODES), by_group[start:end], end
-            for role, layer in self._decoded(code, values.take(members)):
-                if len(layer) < len(numbers):
-                    layer = layer.take(pc.index_in(numbers, rows.take(members)))
-                layers[column][role].append(layer)
+            column, code = divmod(group, _CODES)
+            for role, layer in self._decoded(code, values[start:end]):
+                layers[column][role].append(_spread(layer, rows[start:end], numbers))
+            start = end
         return Block(numbers, {column: _cells(len(numbers), roles) for column, roles in layers.items()})
 
     def _filled(self, cells: RawCells) -> tuple[pa.Array, ...]:
@@ -197,6 +191,19 @@ class Book:
         milliseconds = pc.round(pc.multiply(serials, pa.scalar(_DAY, pa.float64()))).cast(pa.int64())
         epoch = pa.scalar(int(_DAY) * (24_107 if self.from_1904 else 25_569), pa.int64())
         return pc.subtract(milliseconds, epoch).view(pa.timestamp("ms")).cast(pa.timestamp("us"))
+
+
+def _spread(values: pa.Array, rows: pa.Array, all_rows: pa.Array) -> pa.Array:
+    """Each value in its own row's place, with nulls between."""
+    size, rest = len(values), len(all_rows) - len(values)
+    if not rest:
+        return values
+    # A heading above a column of numbers is the usual case, and needs no search.
+    if rows.equals(all_rows[:size]):
+        return pa.concat_arrays([values, pa.nulls(rest, values.type)])
+    if rows.equals(all_rows[rest:]):
+        return pa.concat_arrays([pa.nulls(rest, values.type), values])
+    return values.take(pc.index_in(all_rows, rows))
 
 
 def _parsed(values: pa.Array, type: pa.DataType) -> pa.Array:

@@ -103,7 +103,8 @@ def _halves(text: pa.Array, separator: str) -> tuple[pa.Array, pa.Array]:
 def scan(rows: bytes, prefix: str) -> RawCells | None:
     """None unless every cell is written in the usual way."""
     p = prefix
-    if (inline := f"<{p}is>".encode()) in rows:
+    if b"S" in rows and b't="inlineStr"' in rows:  # One byte is much quicker to look for.
+        inline = f"<{p}is>".encode()
         for opening in (f"<{p}t>", f'<{p}t xml:space="preserve">'):
             rows = rows.replace(inline + opening.encode(), f"<{p}v>".encode())
         rows = rows.replace(f"</{p}t></{p}is>".encode(), f"</{p}v>".encode())
