@@ -183,3 +183,11 @@ def test_text_too_long_for_a_cell_is_refused_with_its_place(tmp_path, text):
 def test_one_row_more_than_a_sheet_holds_is_refused(tmp_path, rows, banner):
     with pytest.raises(Refused, match=f"has {rows:,} rows, and its sheet has room for {rows - 1:,}"):
         workbook(tmp_path, f"select true from range({rows})", banner)
+
+
+def test_a_sheet_too_large_for_a_plain_zip_is_still_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("zipfile.ZIP64_LIMIT", 20_000)  # In place of 2 GB.
+
+    path = workbook(tmp_path, "select * from range(2000)")
+
+    assert sheets_of(path)["Tab"][1:] == [[n] for n in range(2000)]

@@ -4,7 +4,7 @@ import posixpath
 import re
 import shutil
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from io import BytesIO
 from itertools import count
@@ -36,11 +36,7 @@ _NO_TYPES = (
 _CONTENT_TYPES = {"officeDocument": "spreadsheetml.sheet.main", "drawing": "drawing"}
 
 
-class Stream(NamedTuple):
-    """A part that is made while it is saved."""
-
-    chunks: Iterable[bytes]
-    may_be_huge: bool  # Past 2 GB a part needs Zip64, which older programs cannot read.
+Stream = Callable[[], Iterable[bytes]]  # A part that is made while it is saved.
 
 
 class Link(NamedTuple):
@@ -98,7 +94,7 @@ class Package:
         return xml
 
     def write(self, part: str, content: str | Stream) -> None:
-        if isinstance(content, Stream) or part not in self or content != self.read(part):
+        if callable(content) or part not in self or content != self.read(part):
             self._parts[part] = content
 
     def links(self, owner: str) -> list[Link]:
@@ -137,12 +133,18 @@ class Package:
         self.write(part, edit(self.read(part), tag, lambda entry: "" if entry.get(key) == value else entry))
 
     def save(self, file: Path) -> None:
+        try:
+            self._save(file, zip64=False)
+        except RuntimeError:
+            # A part of more than 2 GB needs Zip64, which is no default since older programs cannot read it.
+            self._save(file, zip64=True)
+
+    def _save(self, file: Path, *, zip64: bool) -> None:
         with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
             for part, content in self._parts.items():
-                is_huge = isinstance(content, Stream) and content.may_be_huge
-                with archive.open(part, "w", force_zip64=is_huge) as target:
-                    if isinstance(content, Stream):
-                        _pour(content.chunks, target)
+                with archive.open(part, "w", force_zip64=zip64 and callable(content)) as target:
+                    if callable(content):
+                        _pour(content(), target)
                     elif content is not None:
                         target.write(content.encode("utf-8"))
                     elif self._source:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from html import unescape
 from itertools import chain
 
@@ -11,7 +12,7 @@ from daygate.publish.xlsx.grid import Grid, change_areas
 from daygate.publish.xlsx.markup import Element, body_of, edit, encode_text, escape, find_all, insert
 from daygate.publish.xlsx.package import Stream
 from daygate.publish.xlsx.references import Area, Corner, Resize, Resizes, letters, rewrite
-from daygate.publish.xlsx.rows import Calculated, Fed, Surround, may_be_huge, stream_rows, text_cell
+from daygate.publish.xlsx.rows import Calculated, Fed, Surround, stream_rows, text_cell
 from daygate.publish.xlsx.sheets import column_width, header_look
 from daygate.publish.xlsx.styles import Styles
 from daygate.store import StoredTable
@@ -77,8 +78,8 @@ class Refill:
             if row in span
         }
         head, tail = grid.around(span)
-        rows = stream_rows(self._table, self._slots, span.start, surrounds)
-        return Stream(chain([head.encode()], rows, [tail.encode()]), may_be_huge(len(span), self._slots))
+        rows = partial(stream_rows, self._table, self._slots, span.start, surrounds)
+        return lambda: chain([head.encode()], rows(), [tail.encode()])
 
     def _slot(self, position: int, styles: Styles, resizes: Resizes) -> Fed | Calculated:
         block = self.block

@@ -64,12 +64,6 @@ def refuse_oversize(title: str, table: StoredTable, other_rows: int, other_colum
             )
 
 
-def may_be_huge(rows: int, slots: Sequence[Fed | Calculated]) -> bool:
-    """Whether the XML might pass 2 GB. A character takes seven bytes at worst."""
-    text = sum(slot.column.width if isinstance(slot, Fed) else len(str(slot.others)) for slot in slots)
-    return rows * (100 * len(slots) + 7 * text) >= 2**31 - 2**27
-
-
 def stream_rows(
     table: StoredTable, slots: Sequence[Fed | Calculated], first_row: int, surrounds: Mapping[int, Surround]
 ) -> Iterator[bytes]:

@@ -12,7 +12,7 @@ from daygate.publish.edition import Edition
 from daygate.publish.xlsx.markup import DECLARATION, MAIN, encode_text
 from daygate.publish.xlsx.package import Stream
 from daygate.publish.xlsx.references import Area, Corner, letters
-from daygate.publish.xlsx.rows import TALLEST_ROW, Fed, may_be_huge, stream_rows, text_cell
+from daygate.publish.xlsx.rows import TALLEST_ROW, Fed, stream_rows, text_cell
 from daygate.publish.xlsx.styles import BANNER, GREY, HEADER, NAVY, RED, Look, Styles
 from daygate.store import StoredTable
 
@@ -64,12 +64,8 @@ def data_sheet(
         Fed(n + 1, styles.number_of(look), n, columns[n], wraps_at=widths[n] if look.wrap else 0)
         for n, look in enumerate(map(_body_look, columns))
     ]
-    chunks = chain(
-        [(head + banner + _row(top, headings, lines)).encode()],
-        stream_rows(table, slots, top + 1, {}),
-        [tail.encode()],
-    )
-    return Stream(chunks, may_be_huge(table.rows, slots))
+    head += banner + _row(top, headings, lines)
+    return lambda: chain([head.encode()], stream_rows(table, slots, top + 1, {}), [tail.encode()])
 
 
 def about_sheet(edition: Edition, rows: Sequence[AboutRow], styles: Styles, *, selected: bool) -> str:
