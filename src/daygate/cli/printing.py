@@ -25,7 +25,9 @@ def plain(text: str) -> str:
 
 
 def coloured(word: str, width: int = 0) -> str:
-    return click.style(word.ljust(width), fg=_COLOURS.get(word.lower()), bold=word.isupper())
+    return click.style(str(word), fg=_COLOURS.get(word.lower()), bold=word.isupper()) + " " * (
+        width - len(word)
+    )
 
 
 def indented(text: str) -> str:

@@ -14,6 +14,7 @@ from daygate.config.reports import ReportConfig
 from daygate.config.schedules import Weekday
 from daygate.config.section import Key, Section
 from daygate.config.source_kinds import SourceConfig
+from daygate.config.state import SharedConfig
 from daygate.config.tables import TableConfig
 from daygate.config.values import Duration
 from daygate.config.waits import InboxWait, ReportWait
@@ -47,6 +48,7 @@ class ProjectConfig(Section, frozen=True, kw_only=True):
 
     timezone: Annotated[str | None, Key('A zone such as "Europe/London". Default: the machine\'s.')] = None
     state: Annotated[str, Key("The folder for the ledger and the store.", path=True)] = ".daygate"
+    shared: Annotated[SharedConfig | None, Key("A state that several machines use together.")] = None
     retention: Annotated[
         Duration,
         Key("How long extracts and built copies are kept. Deliveries and history are never removed."),

@@ -32,7 +32,7 @@ def accept(site: Site, source: str, day: date, *, reason: str, who: str, new_nor
             accepted_at=site.clock.now(),
         )
         tx.insert("acceptances", acceptance)
-        if new_normal and blocked[0].verdict is Verdict.ACCEPTED:
-            blocked[0].verdict = Verdict.NEW_NORMAL
-            tx.insert("extracts", blocked[0], replacing=("id",))
+        # At once, so that later dates go by it even if this one is never run again.
+        blocked[0].verdict = Verdict.NEW_NORMAL if new_normal else Verdict.ACCEPTED
+        tx.insert("extracts", blocked[0], replacing=("id",))
     return acceptance

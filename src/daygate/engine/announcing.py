@@ -1,6 +1,6 @@
 """The words for an outcome, and who hears them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import cast
 
 from msgspec import structs
@@ -33,46 +33,47 @@ def channels(config: Config, names: Iterable[str | None]) -> list[NotifyConfig]:
 
 
 def announce(job: Job, tx: Transaction, *, is_revision: bool) -> bool:
-    """Record a notice if the run has reached a status that its people have not heard. Says whether it had."""
+    """Record a notice for whoever has not heard of this status. Says whether the status was news."""
     run, progress = job.run, job.run.progress
     status = Status.CLEAN if run.status.is_good else run.status
-    if status in progress.told and not is_revision:
-        return False
-    is_recovery = status.is_good and bool(progress.told) and progress.told != [Status.CLEAN]
-    owners = [found.owner for found in run.inputs if found.owner and not found.ready]
+    is_news = is_revision or status not in progress.told
+    is_recovery = status.is_good and any(not told.is_good for told in progress.told)
     what = " (revised)" if is_revision else " (recovered)" if is_recovery else ""
     message = notify.Message(
         topic=cast("Topic", run.status.lower()),
         subject=f"[{run.status}] {job.report.heading} for {run.period}{what}",
-        body=body(job.config, run, run.inputs),
+        body=body(job.config, run),
         report=run.report,
         date=run.date,
-        attachment=run.built if run.status.is_published else None,
-        attachment_name=run.built_name,
         recovery=is_recovery or is_revision or bool(progress.cause),
     )
     now = job.site.clock.now()
-    notify.record(tx, channels(job.config, job.report.notify), message, now)
+    if is_news:
+        built = run.built if run.status.is_published else None
+        with_report = structs.replace(message, attachment=built, attachment_name=run.built_name)
+        notify.record(tx, channels(job.config, job.report.notify), with_report, now)
     # An input's owner hears of its trouble and of the end of it, but is not the report's reader.
-    others = [
-        name for name in (progress.told_owners if status.is_good else owners) if name not in job.report.notify
-    ]
-    notify.record(tx, channels(job.config, others), structs.replace(message, attachment=None), now)
+    at_fault = [found.owner for found in run.inputs if found.owner and not found.ready]
+    owners = progress.told_owners if status.is_good else at_fault
+    untold = [name for name in owners if is_news or name not in progress.told_owners]
+    notify.record(
+        tx, channels(job.config, [name for name in untold if name not in job.report.notify]), message, now
+    )
     if status.is_good:
         progress.told, progress.told_owners = [status], []
     else:
-        progress.told = [*(told for told in progress.told if not told.is_good), status]
-        progress.told_owners = list(dict.fromkeys([*progress.told_owners, *owners]))
-    return True
+        progress.told = list(dict.fromkeys([*(told for told in progress.told if not told.is_good), status]))
+        progress.told_owners = list(dict.fromkeys([*progress.told_owners, *at_fault]))
+    return is_news
 
 
-def body(config: Config, run: Run, inputs: Sequence[Finding]) -> str:
+def body(config: Config, run: Run) -> str:
     paragraphs = [run.message]
-    if inputs:
+    if run.inputs:
         # The trouble has been spelled out above.
         lines = [
             f"- {f.name}: {label(f)}." + (f" {f.reason}" if f.reason not in run.message else "")
-            for f in inputs
+            for f in run.inputs
         ]
         paragraphs.append("\n".join(["Inputs:", *lines]))
     if run.next_look and run.finished_at:

@@ -69,6 +69,8 @@ class Attempt:
         progress.reads = job.plan.inputs
         if not progress.looks or self._is_catching_up:
             progress.kept |= saved_inputs(job, catching_up=self._is_catching_up)
+        if not progress.looks and progress.forced:
+            job.save()  # So that `status` shows it, and a run that is killed has its entry.
         if not progress.looks and progress.attempts == 1:
             self._ping(None)
         for name in signals.inboxes_of(job.config, job.report, progress.reads):

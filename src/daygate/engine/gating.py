@@ -16,6 +16,7 @@ from daygate.ledger.extracts import Extract, Verdict
 from daygate.ledger.runs import Finding, GateResult, State
 from daygate.secrets import redact
 from daygate.store.sql import Connection
+from daygate.wording import count
 
 _GATE_KEYS = ("if_late", "max_change", "baseline", "allow_empty", "owner", "stable_for", "timeout", "fresh")
 
@@ -73,7 +74,17 @@ class Gating:
         if about.state is State.WAITING:
             return about
         self.extract.row_count, self.extract.period_rows = counted()
-        return self._gate(about, self._row_count, row_count.GATE, State.BLOCKED, None)
+        about = self._gate(about, self._row_count, row_count.GATE, State.BLOCKED, None)
+        return structs.replace(about, reason=self._in_brief(about)) if about.ready else about
+
+    def _in_brief(self, passed: Finding) -> str:
+        """The gates keep their arithmetic; a reader needs it only when one of them objects."""
+        _, fresh, counted = passed.gates
+        if self.extract.verdict is not Verdict.PASSED:
+            return counted.sentence
+        return f"It has {count(self.rows, 'row')}." + (
+            f" {fresh.sentence}" if self._spec.fresh and self.rows else ""
+        )
 
     def judge_stale(self, about: Finding) -> Finding:
         """Rows that are to go out under the banner must still be about as many as usual."""

@@ -75,7 +75,8 @@ def arrivals(site: Site, report: ReportConfig, dates: int = _RUNS_COMPARED) -> d
         # A date that a person built days later says nothing of when its inputs came.
         if run.started_at and (run.due_at is None or run.started_at <= run.give_up_at):
             for one in run.inputs:
-                if one.arrived_at:
+                spec = site.config.project.inputs.get(one.name)
+                if one.arrived_at and not (spec and spec.fresh is False):
                     name = one.key.partition(":")[2]
                     found.setdefault(name, []).append(Arrival(run.date, one.arrived_at, run.deadline))
     return found

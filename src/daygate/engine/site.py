@@ -9,6 +9,7 @@ from daygate.config.destinations import DestinationConfig
 from daygate.config.loading import Config, named
 from daygate.config.source_kinds import SourceConfig
 from daygate.context import Context
+from daygate.engine.state import open_state
 from daygate.ledger import Ledger
 from daygate.ledger.runs import Run, Step
 from daygate.retry import Retrier
@@ -54,8 +55,7 @@ class Site:
 
     @classmethod
     def open(cls, config: Config, clock: Clock, listener: Listener | None = None) -> Self:
-        state = config.path(config.project.state)
-        return cls(config, clock, Ledger.in_folder(state), Store(state / "store"), listener or Listener())
+        return cls(config, clock, *open_state(config), listener or Listener())
 
     def __enter__(self) -> Self:
         return self

@@ -67,6 +67,7 @@ def judge(
             result = GateResult(GATE, True, f"{sentence} Accepted by {accepted.who}: {accepted.reason}")
             return Judged(result, Verdict.NEW_NORMAL if accepted.new_normal else Verdict.ACCEPTED, band)
     fix = f'If that is right, run: daygate accept {spec.name} --date {period.date} --reason "..."'
+    fix += " (with --new-normal if the change will last)."
     return Judged(GateResult(GATE, False, f"{sentence} {fix}"), Verdict.WRONG_COUNT, band)
 
 

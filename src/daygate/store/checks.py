@@ -41,8 +41,9 @@ def _rows(connection: Connection, query: str, parameters: Mapping[str, object]) 
 def _same(one: object, other: object) -> bool:
     numbers = (int, float, Decimal)
     if isinstance(one, numbers) and isinstance(other, numbers) and float in (type(one), type(other)):
-        # Floats added up in another order differ in their last digits.
-        return math.isclose(one, other, rel_tol=1e-12, abs_tol=1e-9)
+        # Floats added up in another order differ in their last digits, but a penny is never that.
+        size = max(abs(float(one)), abs(float(other)))
+        return math.isclose(one, other, rel_tol=1e-15, abs_tol=min(max(size * 1e-12, 1e-9), 0.004))
     return one == other
 
 
