@@ -90,6 +90,19 @@ def test_a_sqlite_path_starts_from_the_project_and_a_read_never_creates_it(tmp_p
     assert (root / "shop.db").is_file()
 
 
+def test_a_sqlite_file_whose_writer_died_is_read_as_it_was(sqlite_url):
+    execute(sqlite_url, "create table t as select 'old' as v")
+    program = f"""
+import os, sqlite3
+file = sqlite3.connect({sqlite_url.removeprefix("sqlite:///")!r})
+file.execute("pragma cache_size = 1")
+file.executemany("insert into t values (?)", [("new" * 1000,)] * 500)
+os._exit(0)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+    assert ask(sqlite_url, "select v from t") == [("old",)]
+
+
 def test_reading_sqlite_does_not_load_sqlalchemy(sqlite_url):
     program = f"""
 import sys, datetime, pathlib

@@ -49,8 +49,8 @@ def read(source):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr(generic, "CHUNK_VALUES", 6)
-    monkeypatch.setattr(sqlite, "CHUNK_VALUES", 6)
+    monkeypatch.setattr(generic, "_FIRST_ROWS", 2)
+    monkeypatch.setattr(generic, "_CHUNK_VALUES", 6)
     monkeypatch.setattr(postgresql, "_CHUNK_BYTES", 12)
 
 

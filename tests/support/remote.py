@@ -139,7 +139,7 @@ class S3Folder(Folder):
         from moto.server import DomainDispatcherApplication, create_backend_app
 
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
-        self._moto = DomainDispatcherApplication(create_backend_app)
+        self.service = DomainDispatcherApplication(create_backend_app)
         self.busy_for = 0  # Requests that are still to be answered with 503.
         self.port = 0
         self.start()
@@ -186,7 +186,7 @@ class S3Folder(Folder):
         elif "Credential=test-only-access-key/" not in environ.get("HTTP_AUTHORIZATION", ""):
             status, code = "403 Forbidden", "InvalidAccessKeyId"
         else:
-            return self._moto(environ, start_response)
+            return self.service(environ, start_response)
         start_response(status, [("Content-Type", "application/xml")])
         return [f"<Error><Code>{code}</Code><Message>{status[4:]}</Message></Error>".encode()]
 

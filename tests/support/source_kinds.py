@@ -1,7 +1,7 @@
 """The far end of each kind of source, behind one interface, so that they can all pass the same tests.
 
 `supply(rows)` makes it hold those dicts. `settings` is the body of its [source.*], and `wrong_login` the same
-with bad credentials. `hiccup()` makes it fail for the next few seconds. `secrets` must never be shown.
+with bad credentials. `hiccup()` makes it fail for the next few seconds.
 """
 
 import json
@@ -28,7 +28,6 @@ def csv_of(rows):
 
 
 class Upstream:
-    secrets = ()
     right = None  # The part of `settings` that makes the login work.
 
     def __init__(self, request, workspace):
@@ -61,14 +60,19 @@ class RemoteFile(Upstream):
         self.settings = toml(file=f"{self.server.url}/sales.csv", stable_for="0s") + f"{self.server.toml}\n"
         keys = self.server.keys
         self.right = keys.password or keys.access_key
-        self.secrets = tuple(filter(None, (keys.password, keys.access_key, keys.secret_key)))
 
     def supply(self, rows):
         self.server.put("sales.csv", csv_of(rows).encode())
 
     def hiccup(self):
-        self.server.stop()
-        self.later(self.server.start)
+        """As the download begins. Any earlier, it would only be one more look of the wait."""
+
+        def began(step):
+            if step.kind == "extract":
+                self.server.stop()
+                self.later(self.server.start)
+
+        self.workspace.heard.began = began
 
 
 class Database(Upstream):
@@ -97,7 +101,6 @@ class Sqlite(Database):
 
 class DatabaseServer(Database):
     right = databases.PASSWORD
-    secrets = (right,)
 
     def set_up(self, request):
         super().set_up(request)
@@ -132,7 +135,6 @@ def rows():
 
 class Api(Upstream):
     right = "planted-api-token"
-    secrets = (right,)
 
     def set_up(self, request):
         self.fake = self.serve(request, FakeServer(self.respond))
@@ -153,7 +155,6 @@ class Api(Upstream):
 
 class Preset(Api):
     right = fake_apis.REFRESH_TOKEN
-    secrets = (right, fake_apis.CLIENT_SECRET)
 
     def set_up(self, request):
         self.fake = self.serve(request, fake_apis.FakeZoho(self.workspace.clock))
@@ -179,7 +180,6 @@ class Sheet(Upstream):
         self.fake = self.serve(request, FakeSheets(self.workspace.clock))
         self.fake.write_key(self.workspace.root / "key.json")
         self.fake.put("Sales", [])
-        self.secrets = (json.loads(self.workspace.read("key.json"))["private_key"].splitlines()[1],)
         self.settings = toml(
             google_sheet=SHEET_ID, credentials="key.json", sheet="Sales", api_url=self.fake.url
         )

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from daygate.config.queries import backend_of, split_query
-from daygate.connectors.database_errors import sorted_errors
+from daygate.connectors.database_errors import driver_error, shown, sorted_errors
 from daygate.connectors.database_sqlite import open_sqlite, reading_sqlite
 from daygate.errors import Fault, explain, import_extra
 from daygate.secrets import hide
@@ -44,8 +44,11 @@ def connect(
     with sorted_errors(url, connecting=True):
         try:
             connection = engine.connect()
-        except (TypeError, ValueError, OSError, RuntimeError) as error:
-            raise Fault(f"The database {url} cannot be opened. {explain(error)}") from None
+        except Exception as error:
+            if driver_error(error) or isinstance(error, Fault):
+                raise
+            # Drivers raise all sorts for an option in the URL that they do not know.
+            raise Fault(f"The database {shown(url)} cannot be opened. {explain(error)}") from None
     with sorted_errors(url), connection:
         _set_up(connection, read_only, timeout, local)
         yield connection
@@ -120,7 +123,7 @@ def _engine(url: str, root: Path, read_only: bool, timeout: timedelta) -> "sa.En
         return sa.create_engine(address, poolclass=sa.NullPool, connect_args=options, hide_parameters=True)
     except (sa.exc.ArgumentError, ImportError, ValueError) as error:
         raise Fault(
-            f"The database {url} cannot be opened. {explain(error)}. "
+            f"The database {shown(url)} cannot be opened. {explain(error)}. "
             "Check the start of its URL, and install the SQLAlchemy driver that it names."
         ) from None
 

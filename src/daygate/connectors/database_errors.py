@@ -22,6 +22,11 @@ _TURNED_AWAY = re.compile(
 )
 
 
+def shown(url: str) -> str:
+    """The URL without its password or its options, however they were typed."""
+    return re.sub(r"(://[^/:@]*:).*@", r"\1***@", redact(url)).partition("?")[0]
+
+
 def driver_error(error: BaseException) -> BaseException | None:
     """The driver's own exception, bare or inside SQLAlchemy's. PEP 249 fixes only its class names."""
     cause = getattr(error, "orig", None) or error
@@ -53,7 +58,9 @@ def sorted_errors(url: str, *, connecting: bool = False) -> Iterator[None]:
     except Exception as error:
         if cause := driver_error(error):
             # No chain: the original may quote credentials or rows.
-            raise _sorted(cause, url, connecting, getattr(error, "connection_invalidated", False)) from None
+            raise _sorted(
+                cause, shown(url), connecting, getattr(error, "connection_invalidated", False)
+            ) from None
         raise
 
 

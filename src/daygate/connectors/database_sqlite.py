@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from threading import Timer
@@ -36,6 +36,10 @@ def sqlite_uri(url: str, root: Path, *, read_only: bool) -> str:
 def open_sqlite(url: str, root: Path, *, read_only: bool) -> sqlite3.Connection:
     """A connection that starts no transaction by itself."""
     uri = sqlite_uri(url, root, read_only=read_only)
+    if read_only and Path(f"{sqlite_path(url, root)}-journal").exists():
+        # If its writer died, nothing can be read until a connection that may write has rolled that back.
+        with suppress(sqlite3.Error), closing(open_sqlite(url, root, read_only=False)) as repairer:
+            repairer.execute("pragma schema_version")
     return sqlite3.connect(uri, uri=True, timeout=_BUSY_SECONDS, isolation_level=None)
 
 

@@ -13,13 +13,13 @@ import sqlalchemy as sa
 from daygate.config.database_destination import DatabaseDestinationConfig
 from daygate.config.queries import backend_of
 from daygate.connectors.database import connect
+from daygate.connectors.database_errors import shown
 from daygate.connectors.database_sqlite import sqlite_path
 from daygate.connectors.database_writer import column_of, ensure_table, find_table, insert_rows, split_name
 from daygate.context import Context
 from daygate.errors import Fault, LockLost
 from daygate.publish.edition import Edition
 from daygate.publish.values import batches, plain
-from daygate.secrets import redact
 from daygate.wording import listing
 
 _STALE = "_stale"
@@ -44,7 +44,7 @@ class DatabaseDestination:
 
     @property
     def name(self) -> str:
-        return f"{self.table} in {redact(self._url).partition('?')[0]}"
+        return f"{self.table} in {shown(self._url)}"
 
     def check(self) -> None:
         if self._is_a_file_yet_to_be_made():
@@ -54,7 +54,7 @@ class DatabaseDestination:
         with self.connect(read_only=True) as connection:
             schema, _ = split_name(self.table)
             if schema and not sa.inspect(connection).has_schema(schema):
-                raise Fault(f'The database {self._url} has no schema "{schema}".')
+                raise Fault(f'The database {shown(self._url)} has no schema "{schema}".')
             find_table(connection, self.table)
 
     def stage(self, edition: Edition) -> "StagedRows":

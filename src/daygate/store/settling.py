@@ -21,7 +21,7 @@ _IN_MEMORY_BYTES = 8 << 20
 def settled(chunks: Iterable[pa.Table], *, dates_in_text: bool) -> Iterator[pa.Table]:
     """Yields nothing until every chunk is in. With `dates_in_text`, a column of ISO dates becomes dates."""
     columns: dict[str, _Column] = {}
-    sizes = []
+    sizes: list[int] = []
     with SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
         for chunk in chunks:
             for name, values in zip(chunk.column_names, chunk.columns, strict=True):

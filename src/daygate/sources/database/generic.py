@@ -7,11 +7,15 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from daygate.connectors.database import run_query
-from daygate.sources.database.query import CHUNK_VALUES, Query
+from daygate.sources.database.query import Query
 from daygate.store.arrays import from_values
 
 if TYPE_CHECKING:
     import sqlalchemy as sa
+
+_FIRST_ROWS = 256
+_CHUNK_VALUES = 200_000
+_CHUNK_BYTES = 4 << 20
 
 
 def fetch(query: Query) -> Iterator[pa.Table]:
@@ -41,10 +45,18 @@ def chunks_of(
     converters: Sequence[Callable[[Sequence[Any]], pa.Array]] = (),
 ) -> Iterator[pa.Table]:
     converters = converters or [from_values] * len(names)
-    size = CHUNK_VALUES // len(names)
-    rows = fetch_many(size)
+    rows = fetch_many(_FIRST_ROWS)
     while True:
         columns = zip(*rows, strict=True) if rows else [()] * len(names)
-        yield pa.table([convert(values) for convert, values in zip(converters, columns, strict=True)], names)
-        if not (rows := fetch_many(size)):
+        chunk = pa.table(
+            [convert(values) for convert, values in zip(converters, columns, strict=True)], names
+        )
+        yield chunk
+        if not (rows := fetch_many(rows_after(chunk))):
             return
+
+
+def rows_after(chunk: pa.Table) -> int:
+    """How many rows to fetch next, so that wide rows and long texts need no more memory than others."""
+    by_size = _CHUNK_BYTES * chunk.num_rows // max(chunk.nbytes, 1)
+    return int(max(min(_CHUNK_VALUES // chunk.num_columns, by_size), 1))

@@ -14,9 +14,6 @@ from daygate.connectors.database import connect
 if TYPE_CHECKING:
     import sqlalchemy as sa
 
-# Rows are fetched this many values at a time, so that a wide table needs no more memory than a narrow one.
-CHUNK_VALUES = 200_000
-
 
 class Query(Struct, frozen=True):
     url: str

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from threading import Timer
 
@@ -15,8 +16,8 @@ from msgspec import structs
 from daygate.connectors.database import NOT_A_QUERY, bind
 from daygate.connectors.database_sqlite import reading_sqlite, sqlite_path, sqlite_uri
 from daygate.errors import Fault
-from daygate.sources.database.generic import chunks_of
-from daygate.sources.database.query import CHUNK_VALUES, Query, StartAgain
+from daygate.sources.database.generic import chunks_of, rows_after
+from daygate.sources.database.query import Query, StartAgain
 from daygate.store.arrays import EXACT_IN_A_FLOAT
 
 # Starting a process pays only for a large result, and only if the query is cheap to begin again.
@@ -33,15 +34,15 @@ def fetch(query: Query) -> Iterator[pa.Table]:
         if cursor.description is None:
             raise Fault(NOT_A_QUERY)
         chunks = chunks_of(cursor.fetchmany, [column[0] for column in cursor.description])
-        first = next(chunks)
-        has_more = first.num_rows == CHUNK_VALUES // first.num_columns
+        start = list(islice(chunks, 2))
+        has_more = len(start) == 2 and start[1].num_rows == rows_after(start[0])
         is_large = has_more and sqlite_path(query.url, query.root).stat().st_size > _LARGE_FILE
         if costly or not (query.in_bulk and is_large):
-            yield first
+            yield from start
             yield from chunks
             return
         cursor.close()
-    yield from _in_bulk(query, statement, first.num_rows)
+    yield from _in_bulk(query, statement, rows_after(start[1]))
 
 
 def _in_bulk(query: Query, statement: object, chunk_rows: int) -> Iterator[pa.Table]:
