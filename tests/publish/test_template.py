@@ -1,5 +1,6 @@
 """Publishing into the analyst's own workbook."""
 
+import random
 import re
 from datetime import date
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from support.editions import BANNER, edition_of, file_destination, published, put_up
 from support.templates import OLD_TOTAL, REGIONS, add_part, link, sales, template, write_dashboard
 from support.workbooks import parts_of, rewrite_parts, sheets_of, through_libreoffice
+from xlsxwriter.utility import xl_col_to_name, xl_range
 
 from daygate.calendar import Period
 from daygate.errors import Fault, Refused
@@ -369,3 +371,35 @@ def test_figures_that_would_be_text_are_refused_since_a_sum_would_skip_them(tmp_
     assert sheets_of(refreshed(tmp_path, "select 12345678901234567 as id"))["Data"][1] == [
         "12345678901234567"
     ]
+
+
+def test_a_chart_sheet_follows_the_data_and_says_when_it_is_stale(tmp_path):
+    with template(tmp_path) as (book, data):
+        fill(data, SAMPLE[:2])
+        chart, sheet = book.add_chart({"type": "line"}), book.add_chartsheet("Trend")
+        chart.add_series({"name": "=Data!$C$1", "values": "=Data!$C$2"})
+        sheet.set_chart(chart)
+        sheet.activate()
+
+    parts = parts_of(refreshed(tmp_path, 5, banner=BANNER))
+
+    assert re.findall(b"<c:f>(.*?)<", parts["xl/charts/chart1.xml"]) == [b"Data!$C$1", b"Data!$C$2:$C$6"]
+    assert b"STALE" in parts["xl/chartsheets/sheet1.xml"]
+    assert b"tabSelected" not in parts["xl/chartsheets/sheet1.xml"]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_layout_ends_with_the_new_rows_and_a_total_over_just_them(tmp_path, seed):
+    chance = random.Random(seed)
+    top, left, old, new = (chance.randrange(*span) for span in ((5,), (30,), (1, 130), (130,)))
+    amounts = xl_range(top + 1, left + 2, top + old, left + 2).partition(":")
+    with template(tmp_path) as (_, data):
+        if chance.random() < 0.5:
+            data.add_table(top, left, top + old, left + 2, {"columns": [{"header": h} for h in HEADINGS]})
+        total = ["Total", None, f"=SUM({amounts[0]}:{amounts[2] or amounts[0]})"]
+        fill(data, [HEADINGS, *[["Old", 1, 1]] * old, total], top, left)
+
+    cells = column_of(refreshed(tmp_path, new), letter := xl_col_to_name(left + 2))[top + 1 :]
+
+    expected = [*range(10, 10 * new + 1, 10), f"=SUM({letter}{top + 2}:{letter}{top + 1 + max(new, 1)})"]
+    assert [cell for cell in cells if cell is not None] == expected

@@ -29,7 +29,7 @@ _FIRST_SECOND, _LAST_SECOND = -62_135_000_000, 253_402_000_000
 
 def batches(table: StoredTable) -> Iterator[pa.RecordBatch]:
     """The rows in pieces of about one size, however wide the table or long its text."""
-    for batch in table.batches(max(_BATCH_CELLS // len(table.schema), 1024)):
+    for batch in table.batches(max(_BATCH_CELLS // max(len(table.schema), 8), 1024)):
         step = max(len(batch) // (batch.nbytes // _BATCH_BYTES + 1), 1)
         for start in range(0, len(batch), step):
             yield batch.slice(start, step)

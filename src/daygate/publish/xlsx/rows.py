@@ -19,10 +19,10 @@ Pieces = list[pa.Array | str]
 
 TALLEST_ROW = 409  # In points.
 
-_RARE = "[\\x00-\\x08\\x0b-\\x1f\ufffe\uffff]|_x[0-9A-Fa-f]{4}"
+_RARE = "[\\x00-\\x08\\x0b\\x0c\\x0e-\\x1f\ufffe\uffff]|_x[0-9A-Fa-f]{4}"
 _RARE_BYTES = re.compile(rb"_x|\xef\xbf")
-_CONTROLS = bytes(set(range(32)) - set(b"\t\n"))
-_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"}
+_CONTROLS = bytes(set(range(32)) - set(b"\t\n\r"))
+_ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
 
 
 class Fed(NamedTuple):
