@@ -50,7 +50,7 @@ class TestEitherMethod:
             band([Count(MONDAY, 9_000), Count(MONDAY + DAY, 0)], MONDAY + 2 * DAY, method).expected == 9_000
         )
 
-    @pytest.mark.parametrize("rows", [200, 300, 1_000, 10**9])
+    @pytest.mark.parametrize("rows", [40, 100, 300, 10**9])
     @pytest.mark.parametrize("days", [1, 2, 5])
     def test_little_history_is_enough_to_block_a_cut_off_extract(self, method, rows, days):
         day = MONDAY + days * DAY
@@ -89,6 +89,13 @@ def test_chance_is_allowed_for_in_small_arrivals_but_not_in_a_steady_list():
     assert passes(band(arrivals, day), 11) and not passes(band(arrivals, day), 3)
     assert "chance" in band(arrivals, day).arithmetic
     assert not passes(band(counts(lambda _: 20, day), day), 13)
+
+
+@pytest.mark.parametrize(("rows", "low", "high"), [(4, 4, 4), (36, 29, 43)])
+def test_a_count_that_never_varies_is_held_to_max_change_within_days(rows, low, high):
+    day = MONDAY + 5 * DAY
+    found = band(counts(lambda _: rows, day), day)
+    assert (found.low, found.high, found.arithmetic) == (low, high, f"{rows} on 2027-01-08, +/-20%")
 
 
 def test_a_first_holiday_is_expected_to_be_like_a_sunday():

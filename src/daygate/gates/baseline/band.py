@@ -16,6 +16,8 @@ _COUNTS_REMEMBERED = 200
 _MOST_AVERAGED = 8
 # Standard deviations. Chance alone goes further about once in 2,000 dates.
 _CHANCE = 3.5
+# Until counts have been seen to vary, enough to let 20 rows become 13, but not 40 become 26.
+_FIRST_DISPERSION = 0.2
 
 
 class Count(Struct, frozen=True):
@@ -98,7 +100,7 @@ def _like_days(
     most = max(high, math.floor((math.sqrt(expected * above + 3 / 8) + reach) ** 2 - 3 / 8))
 
     words = f"{last.rows:,} on {last.date}"
-    if used > 1:
+    if start != last.rows:
         words = f"{start:,.10g} (the level of the last {used} counts, to {last.date})"
     if factors:
         words += "".join(f" x {factor:g} {reason}" for factor, reason in factors) + f" = {expected:,}"
@@ -128,7 +130,7 @@ def _factors(pattern: Pattern, start: dt.date, end: dt.date) -> tuple[list[tuple
 def _dispersion(rows: Mapping[dt.date, int], pattern: Pattern, size: float) -> float:
     """How much of the variance of independent arrivals (Poisson) to allow counts of about this size.
 
-    All of it at first, and never more; less once they have proved steadier, as a list of branches does.
+    As much as they have shown, and never more than all of it: a list of branches soon gets none.
     """
     shares = [
         min(surprise**2 / (1 / before + 1 / after), 2)
@@ -136,4 +138,4 @@ def _dispersion(rows: Mapping[dt.date, int], pattern: Pattern, size: float) -> f
         if size / 3 <= min(before, after) <= size * 3
     ]
     # Doubled, since an estimate that is too low by luck would cry wolf.
-    return min(1, (2 + 2 * sum(shares)) / (2 + len(shares)))
+    return min(1, (_FIRST_DISPERSION / (1 + len(shares)) + 2 * sum(shares)) / (1 + len(shares)))
