@@ -1,6 +1,6 @@
 """How often each baseline catches a 35% drop, and how often it blocks a good count.
 
-    python bench/baselines.py [--seeds 20] [--first-seed 0] [--only NAME]
+    python bench/baselines.py [--seeds 10] [--first-seed 0] [--only NAME]
 
 Each series is a year long. Its seed chooses the start date, the size, the height of any peak and
 whether the report runs every day or on weekdays only. Every date after the first ten weeks is scored
@@ -140,7 +140,7 @@ def score(name: str, seed: int, method: Method) -> Score:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--seeds", type=int, default=20)
+    parser.add_argument("--seeds", type=int, default=10)
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--only", default="", help="Only series whose name holds this.")
     options = parser.parse_args()

@@ -76,6 +76,15 @@ def test_one_accepted_incident_teaches_nothing(incident, rows):
         )
 
 
+def test_a_misjudged_peak_does_not_block_the_month_that_follows():
+    def rows_on(day):
+        return 20_000 if (day + 2 * DAY).month != day.month else 10_000
+
+    history = counts(rows_on, dt.date(2027, 4, 29))
+    history += [Count(dt.date(2027, 4, 29), 16_100), Count(dt.date(2027, 4, 30), 20_000, accepted=True)]
+    assert band(history, dt.date(2027, 5, 1)).expected == 10_000
+
+
 def test_a_weekly_pattern_that_has_stopped_is_forgotten():
     stop = MONDAY + 140 * DAY
     day = stop + 49 * DAY

@@ -55,7 +55,11 @@ def expect(
         low, high = _within(last.rows, last.rows, max_change)
         return Band(last.rows, low, high, f"{last.rows:,} on {last.date}, +/-{max_change * 100:g}%")
     rows = {count.date: count.rows for count in history[-_COUNTS_REMEMBERED:] if count.rows}
-    return _like_days(anchors, rows, learn(rows, Almanac(calendar, period.span)), period.date, max_change)
+    pattern = learn(rows, Almanac(calendar, period.span))
+    if history[-1].accepted:
+        # The pattern has just been wrong, and a misjudged peak as the start would block a whole month.
+        anchors = [anchor for anchor in anchors if pattern.is_ordinary(anchor.date)] or anchors
+    return _like_days(anchors, rows, pattern, period.date, max_change)
 
 
 def _anchors(history: Sequence[Count]) -> list[Count]:

@@ -19,6 +19,7 @@ _HEAD_STARTS = (0, 0.5, 1, 2, 3, 5, 8, 12, 18, 27, 40, 60, 100)
 class Effect(NamedTuple):
     value: Callable[[dt.date], float]
     reason: Callable[[dt.date], str]  # Why a count is scaled to reach this date, as in "for a Monday".
+    is_occasional: bool = False
 
 
 def on_occasion(occasion: Occasion, size: float, almanac: Almanac) -> Effect:
@@ -28,6 +29,7 @@ def on_occasion(occasion: Occasion, size: float, almanac: Almanac) -> Effect:
     return Effect(
         lambda date: size * applies(date),
         lambda date: f"{'for' if applies(date) else 'after'} {occasion.name}",
+        is_occasional=True,
     )
 
 

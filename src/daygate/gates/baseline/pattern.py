@@ -38,6 +38,9 @@ class Pattern(NamedTuple):
     effects: list[Rivals]
     surprises: list[float]  # What is left unexplained of each step.
 
+    def is_ordinary(self, date: dt.date) -> bool:
+        return not any(effect.is_occasional and effect.value(date) for effect, *_ in self.effects)
+
 
 def learn(rows: Mapping[dt.date, int], almanac: Almanac) -> Pattern:
     """`rows` is oldest first, and holds no zero."""
