@@ -138,7 +138,7 @@ def _address(url: str) -> "sa.URL":
     # Neither the URL nor the parser's words are shown: nobody can tell which part is the password.
     if address is None or "@" in f"{address.host}{address.database}":
         raise Fault(
-            "A database URL is not in the form postgresql://user:password@host/name. "
+            "A database URL is not in the form postgresql://user:${PASSWORD}@host/name. "
             "In a password, write @ as %40, / as %2F and % as %25."
         )
     hide(address.password or "")

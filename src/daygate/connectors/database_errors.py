@@ -47,7 +47,7 @@ def words_of(error: BaseException) -> str:
     cause = driver_error(error) or error
     text = str(cause.args[1]) if len(cause.args) == 2 else str(cause)
     text = re.sub(r"^LINE \d+:.*\n *\^", "", redact(text), flags=re.MULTILINE)
-    return " ".join(text.split())[:600].rstrip(".") + "."
+    return " ".join(text.split())[:600].rstrip(".?") + "."
 
 
 @contextmanager
