@@ -154,6 +154,7 @@ def test_lines_are_counted_through_quoted_line_breaks_in_a_large_file(text_file)
         ('a,b,c\n1,2,"3\n4', "line 2: a quote is opened", True),
         ("a,b,c\n1,2,3\n" + "\0" * 100, "empty bytes", True),
         ("a,b,c\n1,2,3\n" + "\0" * 100 + "1,2,3\n", "empty bytes", True),
+        ("a,b,c\n" + "1,2,3\n" * 50 + "1,x\0y,3\n", "line 52: b must be text.*NUL", False),
         ("", "0 bytes", True),
         ("\n\n", "nothing in it", False),
     ],

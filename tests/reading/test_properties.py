@@ -32,13 +32,15 @@ MAKERS = {
 def random_table(r, size):
     columns = {"id": "text"} | {f"{type} {n}": type for n, type in enumerate(r.choices(list(MAKERS), k=8))}
     types = list(columns.values())[1:]
-    return columns, [
-        [f"r{n}", *(MAKERS[t](r) if r.random() < 0.9 else None for t in types)] for n in range(size)
-    ]
+
+    def row(n):
+        return [f"r{n}", *(MAKERS[type](r) if r.random() < 0.9 else None for type in types)]
+
+    return columns, list(map(row, range(size)))
 
 
 def localised(marks, day_format, **dialect):
-    """Writes as a spreadsheet does in some country: `marks` is the thousands separator and the decimal mark."""
+    """Writes as some country does: `marks` is the thousands separator and the decimal mark."""
 
     def spell(value):
         if isinstance(value, date):

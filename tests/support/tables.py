@@ -129,7 +129,7 @@ def _wide(text):
 
 
 def write_xlsb(path, rows, *, more_cells=()):
-    """The least that makes a binary workbook, since no library writes one. `more_cells` is (row, column, value)."""
+    """By hand, since no library writes one. `more_cells` is (row, column, value)."""
     sheet, current = io.BytesIO(), None
     for r, c, value in [*_cells(rows), *more_cells]:
         if r != current:

@@ -119,8 +119,8 @@ class Column:
             flaws.append(Flaw(doubt.row, at, problem))
         if swapped := swaps.suspect([(p.rows, p.values, p.typed_by_hand, p.date_cells) for p in self.pieces]):
             problem = (
-                f"{self.name} holds the date {Example(*swapped)}, but every date past the 12th is text. Excel "
-                "does that when it swaps days and months. Import the dates again, in the right order."
+                f"{self.name} holds the date {Example(*swapped)}, but every date past the 12th is text. "
+                "Excel does that when it swaps days and months. Import the dates again, in the right order."
             )
             flaws.append(Flaw(swapped[0], at, problem))
         units = sorted((seen for seen in self.units.values() if seen.row not in ignored), key=lambda s: s.row)

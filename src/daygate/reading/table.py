@@ -1,5 +1,6 @@
 """Turns the rows below a header into a typed table, or rejects them all."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,13 +12,13 @@ from msgspec.structs import replace
 
 from daygate.config.inputs import ColumnType, InputConfig
 from daygate.reading import keys, totals
-from daygate.reading.arrays import in_order, positions, whole
+from daygate.reading.arrays import in_order, whole
 from daygate.reading.body import Body, data_rows, tidy, until_blank_row
 from daygate.reading.cells import Block, Merge, spelled
 from daygate.reading.columns import Column, Piece, settle
 from daygate.reading.header import Header
 from daygate.reading.rejection import FAULTS_SHOWN, Broken, Flaw, Place, Rejected, letters, rejection
-from daygate.reading.values import NUMERIC, arrow_type
+from daygate.reading.values import arrow_type
 from daygate.wording import count
 
 MOST_CELLS = 500_000_000
@@ -170,11 +171,9 @@ def _limited(blocks: Iterable[Block], place: Place) -> Iterator[Block]:
 def _merged(
     merges: Sequence[Merge], columns: Sequence[Column], rows: pa.Array, ignored: list[int]
 ) -> list[Flaw]:
-    """Cells of data rows that a merge has emptied: they seem to hold a value, which may or may not be theirs."""
+    """Cells that a merge has emptied: they seem to hold a value, which may or may not be theirs."""
     if not merges or not len(rows):
         return []
-    from bisect import bisect_left
-
     numbers, flaws = rows.to_pylist(), []
     for merge in merges:
         for column in columns:

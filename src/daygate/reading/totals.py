@@ -143,7 +143,8 @@ class Totals:
                 row,
                 (column.position,),
                 f"the total of {column.name} is given as {_plain(value)}, but the rows above add up to "
-                f"{_plain(self._sum(column, 0, index))}. Look for missing rows, or a missing or outdated total.",
+                f"{_plain(self._sum(column, 0, index))}. "
+                "Look for missing rows, or a missing or outdated total.",
             )
             for column, value in stated
             if not self._agrees(column, value, 0, index)

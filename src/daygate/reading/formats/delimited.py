@@ -1,6 +1,6 @@
 """CSV and its kin.
 
-Arrow parses each piece in which every line is one regular row. Python's csv module takes the other pieces,
+Arrow parses each piece in which every row is whole and regular. Python's csv module takes the other pieces,
 since it can say on which line a row starts and how many fields it has.
 """
 
@@ -18,7 +18,7 @@ import pyarrow.csv as arrow_csv
 
 from daygate.config.inputs import FileInputConfig
 from daygate.reading import header as headers
-from daygate.reading.arrays import whole
+from daygate.reading.arrays import raw, whole
 from daygate.reading.cells import Block, Cells, Sheet
 from daygate.reading.rejection import Unreadable
 
@@ -51,7 +51,7 @@ def sheet_in(head: bytes, pieces: Iterator[bytes], spec: FileInputConfig) -> She
             len(f) for n, _, f in islice(_first_records(head, separator, skip), 60) if n >= header.row and f
         ]
         regular = widths.count(widths[0]) * 2 > len(widths) if widths else False
-        # Under "1,5" in a single column, the first row that splits is data, which a header of digits gives away.
+        # In a single column of values such as 1,5 the first row that splits is data: it has no words.
         wordy = headers.closeness(header)[2] * 2 >= len(header.names) or header.row == 1 + skip
         return (len(header.names) > 1 and regular and wordy, separator == _NONE, len(header.names))
 
@@ -78,7 +78,7 @@ def sheet_in(head: bytes, pieces: Iterator[bytes], spec: FileInputConfig) -> She
     first_row = next((row for _, _, row in records if _names(row)), fields)
     rest = head[sum(map(len, islice(_lines(head), last_line))) :]
     sheet = Sheet(None, lambda: parser.blocks(), unit="line", header=header, width=_width(fields, first_row))
-    parser = _Parser(separator, sheet, last_line + 1, chain([rest], pieces))
+    parser = _Parser(separator, sheet, last_line + 1, _between_records(chain([rest], pieces)))
     return sheet
 
 
@@ -123,12 +123,27 @@ def _width(header: list[str], first_row: list[str]) -> int:
     return len(first_row) if differs_in_nothing and len(first_row) <= _MOST_COLUMNS else len(header)
 
 
+def _between_records(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Moves a cut that seems to be inside a quoted value. It is only for speed: any line's end will do."""
+    held = b""
+    for piece in pieces:
+        piece, held = held + piece, b""
+        if b'"' in piece and piece.count(b'"') % 2:
+            cut = piece.rfind(b"\n", 0, piece.rfind(b'"')) + 1
+            if cut:
+                piece, held = piece[:cut], piece[cut:]
+        if piece:
+            yield piece
+    if held:
+        yield held
+
+
 class _Parser:
     def __init__(self, separator: str, sheet: Sheet, line: int, pieces: Iterator[bytes]) -> None:
         self.separator, self.sheet, self.line, self.pieces = separator, sheet, line, pieces
         self.width = sheet.width
         sep = f"\\x{ord(separator):02x}"
-        field = rf'(?:"(?:[^"\r\n]|"")*"|(?: *[^"{sep}\r\n ][^{sep}\r\n]*| *))'
+        field = rf'(?:"(?:[^"\r]|\r\n|"")*"|(?: *[^"{sep}\r\n ][^{sep}\r\n]*| *))'
         self.regular = rf"^(?:{field}[{sep}\r\n])*{field}$"
         field = rf'(?: *+"(?:[^"]++|"")*+"[^\S{sep}\r\n]*+|(?! *")[^{sep}\r\n]*+)'
         self.well_quoted = re.compile(rf"{field}(?:{sep}{field})*+[\r\n]*")
@@ -145,8 +160,6 @@ class _Parser:
 
     def blocks(self) -> Iterator[Block]:
         for piece in self.pieces:
-            if not piece:
-                continue
             if (block := self._regular(piece)) is not None:
                 yield block
             else:
@@ -160,14 +173,22 @@ class _Parser:
             and not pc.match_substring_regex(pa.scalar(piece, pa.binary()), self.regular).as_py()
         ):
             return None
-        parsing = arrow_csv.ParseOptions(delimiter=self.separator, ignore_empty_lines=False)
+        parsing = arrow_csv.ParseOptions(
+            delimiter=self.separator, ignore_empty_lines=False, newlines_in_values=True
+        )
         try:
             table = arrow_csv.read_csv(pa.BufferReader(piece), parse_options=parsing, **self.options)
         except pa.ArrowInvalid:
             return None
+        texts = list(map(whole, table.columns))
         rows = pa.arange(self.line, self.line + len(table))
         self.line += len(table)
-        return Block(rows, {at: Cells(len(table), whole(text)) for at, text in enumerate(table.columns)})
+        for text in texts if b'"' in piece else ():
+            if b"\n" in raw(text):
+                breaks = pc.count_substring(text, "\n").fill_null(0)
+                rows = pc.add(rows, pc.subtract(pc.cumulative_sum(breaks), breaks))
+                self.line += pc.sum(breaks).as_py()
+        return Block(rows, {at: Cells(len(table), text) for at, text in enumerate(texts)})
 
     def _irregular(self, piece: bytes) -> Iterator[Block]:
         """Goes on into the next piece if a quoted value does."""

@@ -13,6 +13,7 @@ from daygate.reading.rejection import Unreadable, damaged
 
 _PIECE = 1 << 20
 _EXAMINED = 1 << 23
+_HOLE = bytes(64)  # A copy that has not filled in this part yet.
 _LONGEST_LINE = 1 << 25
 _MARKUP = re.compile(
     rb"\s*<(\?xml|!doctype|!--|html|head|meta|body|table|div|style|title|link|(\w+:)?workbook)\b", re.I
@@ -40,7 +41,7 @@ def _detected(data: bytes) -> str:
     # UTF-7 and HZ are escapes within ASCII, which a product code can resemble.
     found = chardet.detect(data, max_bytes=len(data), prefer_superset=True, exclude_encodings=("utf-7", "hz"))
     if found["encoding"] is None:
-        if bytes(16) in data:
+        if _HOLE in data:
             raise damaged("part of it is empty bytes")
         raise Unreadable(f"this is neither a workbook nor text. {SAVE_AS} If it is text, set `encoding`.")
     return found["encoding"]
@@ -49,7 +50,7 @@ def _detected(data: bytes) -> str:
 def _as_utf8(file: BinaryIO, encoding: str | None) -> Iterator[bytes]:
     file.seek(0)
     data = file.read(_PIECE)
-    # Plain ASCII is the same in every encoding. Detection starts after it, since it copies all that it is given.
+    # Plain ASCII needs no decoding. Detection starts after it, since it copies all that it is given.
     while encoding is None and data.isascii() and b"\0" not in data:
         if not data:
             return
@@ -70,7 +71,7 @@ def _as_utf8(file: BinaryIO, encoding: str | None) -> Iterator[bytes]:
             line = 1 + sum(file.read(min(_PIECE, at - n)).count(b"\n") for n in range(0, at, _PIECE))
             problem = f"the text is not valid {encoding}. Save the file as UTF-8, or set `encoding`."
             raise Unreadable(problem, line=line, incomplete=not data) from None
-        if b"\0" in text:
+        if b"\0" in text and (_HOLE in text or text.endswith(b"\0")):
             raise damaged("part of it is empty bytes")
         if text:
             yield text

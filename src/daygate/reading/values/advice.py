@@ -52,6 +52,8 @@ def misfit(name: str, value: object, context: Context) -> str:
         return f"{name} holds {value}. Open the workbook in Excel or LibreOffice and save it again."
     shown = quoted(spelled(value))
     found = f"{name} must be {_EXPECTED[context.type.kind]}, but it holds"
+    if isinstance(value, CellError) and not value.startswith(("#", "Err:")):
+        return f"{found} {shown + ', with a NUL character in it' if chr(0) in value else value}. Correct it."
     if isinstance(value, CellError):
         return f"{found} the error {shown}. Correct the formula, or clear the cell."
     if context.type.kind in (Kind.TEXT, Kind.INTEGER, Kind.DECIMAL) and _is_rounded(value):

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import cache, lru_cache
 from zoneinfo import ZoneInfo
 
@@ -42,7 +42,8 @@ _DAY_AND_TIME = (
     r"\s*(?P<offset>Z|UTC|GMT|(?:UTC|GMT)?\s?[-+]\d\d(?::?\d\d)?)?)?$"
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<time>[T ]\d\d:\d\d[\d:.]*(?P<offset>Z|[-+][\d:]+)?)?")
-_RANGE = (pa.scalar(datetime.min, MOMENT), pa.scalar(datetime.max, MOMENT))
+_FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
+_RANGE = [pa.scalar(day * 86_400 * 10**6, MOMENT) for day in (_FIRST_DAY, _LAST_DAY + 1)]
 
 
 @cache
@@ -115,8 +116,8 @@ def _iso(text: pa.Array, context: Context) -> pa.Array | None:
 
 def _days(text: pa.Array, context: Context) -> pa.Array:
     encoded = text.dictionary_encode()
-    # Only text with a year in it is worth a call to Python.
-    distinct = only(encoded.dictionary, pc.match_substring_regex(encoded.dictionary, r"\pN\pN")).to_pylist()
+    worth_a_look = pc.match_substring_regex(encoded.dictionary, r"\d\D+\d|^\d{8}$|[^ -~]")
+    distinct = only(encoded.dictionary, worth_a_look).to_pylist()
 
     def read(order: str) -> pa.Array:
         days = [value and day_from(value, order, context.years_from) for value in distinct]
@@ -161,14 +162,11 @@ def local(instants: pa.Array, zone: ZoneInfo) -> pa.Array:
 
     def offset(seconds: int) -> object:
         inside = min(max(seconds, -2_000_000_000), 30_000_000_000)
-        return zone.fromutc(datetime(1970, 1, 1, tzinfo=zone) + _SECOND * inside).utcoffset()
+        return zone.fromutc(datetime(1970, 1, 1, tzinfo=zone) + timedelta(seconds=inside)).utcoffset()
 
     # Clocks change on a quarter of an hour.
     quarters = pc.floor_temporal(utc, 15, "minute").cast(pa.timestamp("s"), safe=False).cast(pa.int64())
     return pc.add(utc, per_distinct(quarters, offset, pa.duration("us")))
-
-
-_SECOND = datetime.resolution * 10**6
 
 
 def from_native(layer: pa.Array, context: Context) -> pa.Array:
@@ -181,16 +179,13 @@ def from_native(layer: pa.Array, context: Context) -> pa.Array:
     if pa.types.is_date(layer.type):
         days = layer.cast(pa.int32())
         low, high = pc.min_max(days).as_py().values()
-        if low is not None and not (_FIRST_DAY <= low and high <= _LAST_DAY):
+        if low is not None and not (low >= _FIRST_DAY and high <= _LAST_DAY):
             layer = only(layer, pc.and_(pc.greater_equal(days, _FIRST_DAY), pc.less_equal(days, _LAST_DAY)))
         return layer if wants_day else layer.cast(MOMENT)
     if layer.type.tz is not None:
         layer = local(layer, context.zone)
-    layer = only(layer, pc.and_(pc.greater_equal(layer, _RANGE[0]), pc.less_equal(layer, _RANGE[1])))
+    layer = only(layer, pc.and_(pc.greater_equal(layer, _RANGE[0]), pc.less(layer, _RANGE[1])))
     if not wants_day:
         return layer
     days = layer.cast(pa.date32(), safe=False)
     return only(days, pc.equal(days.cast(MOMENT), layer))
-
-
-_FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))

@@ -31,13 +31,13 @@ EXACT = decimal.Context(prec=120, rounding=decimal.ROUND_HALF_UP, traps=[])
 _PLAIN = b"0123456789-."
 _PROVES_POINT = re.compile(r"-?(?![1-9]\d{0,2}\.\d{3}$)\d*\.\d+")
 _MOST_DIGITS = 38
-_CURRENCIES = frozenset(
-    (
-        "AED ARS AUD BDT BGN BRL CAD CHF CLP CNY COP CZK DKK EGP EUR GBP GHS HKD HUF IDR ILS INR ISK JPY KES "
-        "KRW KWD KZT LKR MAD MXN MYR NGN NOK NZD PEN PHP PKR PLN QAR RMB RON RSD RUB SAR SEK SGD THB TRY TWD "
-        "UAH USD VND ZAR KR ZŁ KČ FT FR SFR LEI RS RP RM TL R РУБ 円 元"
-    ).split()
+_CURRENCY_NAMES = (
+    "AED ARS AUD BDT BGN BRL CAD CHF CLP CNY COP CZK DKK EGP EUR GBP GHS HKD HUF IDR ILS INR ISK JPY KES "
+    "KRW KWD KZT LKR MAD MXN MYR NGN NOK NZD PEN PHP PKR PLN QAR RMB RON RSD RUB SAR SEK SGD THB TRY TWD "
+    "UAH USD VND ZAR KR ZŁ KČ FR SFR LEI RS RP RM TL R РУБ 円 元"
 )
+_CURRENCIES = frozenset(_CURRENCY_NAMES.split())
+_FULL_WIDTH = {0xFF00 + offset: 0x20 + offset for offset in range(1, 0x5F)}
 _SAME_CURRENCY = {"EUR": "€", "GBP": "£", "USD": "$", "US$": "$", "INR": "₹"}
 _SURROUNDINGS = r"^(?P<before>(?:\D*?\pL\.)?\D*?)(?P<body>[.,]?\d(?:.*\d)?\.?)(?P<after>\D*)$"
 _SIGNS = {"#": "", "+#": "", "#+": "", "-#": "-", "#-": "-", "(#)": "-"}
@@ -59,6 +59,8 @@ def from_text(text: pa.Array, arrow: pa.DataType, context: Context) -> pa.Array:
     strays = raw(text).translate(None, _PLAIN)
     if not strays and (values := _plain(text, arrow, context)) is not None:
         return values
+    if b"\xef\xbc" in strays:
+        text = per_distinct(text, lambda value: value.translate(_FULL_WIDTH), pa.string())
     if context.type.kind is not Kind.FLOAT:
         text = not_rounded(text)
     text, percent = _undecorated(text, context)
@@ -151,17 +153,31 @@ def from_numerals(numerals: pa.Array, arrow: pa.DataType, context: Context) -> p
     digits, places = digits_of(arrow)
     sure = min(digits, 18) if arrow == pa.int64() else digits
     fraction = rf"(\.\d{{0,{places}}})?" if places else ""
-    fitting = rf"^-?(0|\d{{1,{max(sure, 1)}}}){fraction}$"
+    fitting = rf"^-?0*\d{{0,{sure}}}{fraction}$"
     if (fits := pc.match_substring_regex(numerals, fitting)).false_count:
         trimmed = pc.ascii_rtrim(pc.ascii_rtrim(numerals, "0"), ".")  # 12.000 is 12.
-        numerals = pc.if_else(pc.match_substring_regex(numerals, r"\d\.\d*$"), trimmed, numerals)
+        numerals = pc.if_else(pc.match_substring_regex(numerals, r"\.\d*$"), trimmed, numerals)
+        numerals = pc.if_else(pc.is_in(numerals, pa.array(["", "-"])), "0", numerals)  # That was .000
         fits = pc.match_substring_regex(numerals, fitting)
     values = cast_or_none(only(numerals, fits), arrow)
     if values is not None and not fits.false_count:
         return values
-    rest = numerals if values is None else without(numerals, fits)
-    fitted = per_distinct(rest, lambda numeral: _fitted(numeral, arrow, context.round), arrow)
-    return fitted if values is None else pc.coalesce(values, fitted)
+    if values is None:
+        return per_distinct(numerals, lambda numeral: _fitted(numeral, arrow, context.round), arrow)
+    # A short numeral holds no binary noise, so its extra places are real.
+    rest = without(numerals, fits)
+    is_short = pc.match_substring_regex(rest, r"^-?[\d.]{1,14}$")
+    found = [values]
+    if context.round and arrow != pa.int64():
+        exact = only(rest, is_short).cast(pa.decimal128(38, 14))
+        rounded = pc.round(exact, places, "half_towards_infinity")
+        if digits < 15:
+            rounded = only(rounded, pc.less(pc.abs(rounded), pa.scalar(Decimal(10**digits), exact.type)))
+        found.append(rounded.cast(arrow))
+    long = without(rest, is_short)
+    return first_of(
+        [*found, per_distinct(long, lambda numeral: _fitted(numeral, arrow, context.round), arrow)]
+    )
 
 
 def digits_of(arrow: pa.DataType) -> tuple[int, int]:
@@ -214,13 +230,12 @@ def from_floats(floats: pa.Array, arrow: pa.DataType, context: Context) -> pa.Ar
         if not fits.false_count:
             return first_of(exact)
         floats = without(floats, fits)
-    rest = only(floats, pc.less(pc.abs(floats), EXACT_BELOW))
-    return first_of([*exact, per_distinct(rest, lambda x: _fitted(_numeral(x), arrow, context.round), arrow)])
-
-
-def _numeral(number: float) -> str:
+    floats = only(floats, pc.less(pc.abs(floats), EXACT_BELOW))
+    numerals = floats.cast(pa.string())
     # Above 1e13 the sixteenth digit is a real one: a cent.
-    return f"{number:.14e}" if abs(number) < 1e13 else repr(number)
+    noisy = pc.and_(pc.greater(pc.binary_length(numerals), 16), pc.less(pc.abs(floats), 1e13))
+    shortened = per_distinct(only(floats, noisy), "{:.14e}".format, pa.string())
+    return first_of([*exact, from_numerals(pc.coalesce(shortened, numerals), arrow, context)])
 
 
 def from_native(layer: pa.Array, arrow: pa.DataType, context: Context) -> pa.Array:

@@ -25,7 +25,7 @@ def origins(cells: Cells) -> tuple[pa.Array | None, pa.Array | None]:
 
 
 def suspect(pieces: Sequence[tuple[pa.Array, pa.Array, pa.Array, pa.Array]]) -> tuple[int, date] | None:
-    """Given rows, values and `origins`: a row and its date, if turning the date cells round would fit better."""
+    """Given rows, values and `origins`: a row and its date, if the date cells fit better turned round."""
     if all(piece[2] is None for piece in pieces) or all(piece[3] is None for piece in pieces):
         return None
     texts: set[date] = set()

@@ -18,14 +18,12 @@ ROUNDED_ID = r"^\d([.,]\d{1,14})?E\+(1[1-9]|[2-9]\d)$"
 _ASCII_SPACES = (b" ", b"\t", b"\n", b"\r", b"\x0b", b"\x0c")
 _SPACES = "".join(map(chr, (*b" \t\n\r\x0b\x0c\x85\xa0", *range(0x2000, 0x200C), 0x202F, 0x205F, 0x3000)))
 _INVISIBLE = "\ufeff\u200e\u200f\u2060"
-_ERRORS = pa.array(
-    (
-        "#N/A #REF! #VALUE! #DIV/0! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR! #GETTING_DATA "
-        "#NV #BEZUG! #WERT! #ZAHL! #VALEUR! #NOM? #NOMBRE! #N/D #¡REF! #¡VALOR! #¡DIV/0! #¿NOMBRE? "
-        "#VALORE! #RIF! #VALOR! #N/B #WAARDE! #VERW! #DEEL/0!"
-    ).split(),
-    pa.string(),
+_ERROR_NAMES = (
+    "#N/A #REF! #VALUE! #DIV/0! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR! #GETTING_DATA "
+    "#NV #BEZUG! #WERT! #ZAHL! #VALEUR! #NOM? #NOMBRE! #N/D #¡REF! #¡VALOR! #¡DIV/0! #¿NOMBRE? "
+    "#VALORE! #RIF! #VALOR! #N/B #WAARDE! #VERW! #DEEL/0!"
 )
+_ERRORS = pa.array(_ERROR_NAMES.split(), pa.string())
 _TRUE = "true t yes y 1 1.0 wahr ja vrai oui verdadero sí si sì vero verdadeiro sim waar sant истина да 是"
 _FALSE = "false f no n 0 0.0 falsch nein faux non falso não nao onwaar nee falskt nej ложь нет 否"
 _BOOLEANS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
@@ -49,7 +47,10 @@ def tidied(cells: Cells) -> Cells:
     if b"\r" in data:
         text = pc.replace_substring(text, "\r\n", "\n")
     text = without(text, pc.equal(text, _NOTHING))
-    if b"#" in data and (wrong := pc.is_in(text, _ERRORS)).true_count:
+    # A NUL is a sign of damage, and databases refuse it.
+    suspects = [pc.is_in(text, _ERRORS)] if b"#" in data else []
+    suspects += [pc.match_substring(text, "\0")] if b"\0" in data else []
+    if suspects and (wrong := any_of(suspects)).true_count:
         errors = first_of([only(text, wrong), *([] if errors is None else [errors])])
         text = without(text, wrong)
     return replace(cells, text=None if text.null_count == len(text) else text, errors=errors)

@@ -169,6 +169,8 @@ def address(reference: str) -> tuple[int, int]:
 
 
 def _unescaped(text: pa.Array, data: bytes) -> pa.Array:
+    if b"\r" in data:  # XML reads every line break as one line feed.
+        text = pc.replace_substring(pc.replace_substring(text, "\r\n", "\n"), "\r", "\n")
     if b"&" not in data:
         return text
 
