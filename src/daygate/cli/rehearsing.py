@@ -1,5 +1,6 @@
 """simulate and rehearse."""
 
+import re
 import sys
 from collections.abc import Callable, Sequence
 from datetime import timedelta
@@ -9,13 +10,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from daygate import wording
-from daygate.cli.options import command, json_option, print_json
-from daygate.cli.printing import coloured, plain
+from daygate.cli.options import command, json_option, open_project, print_json
+from daygate.cli.printing import coloured, indented, plain
+from daygate.errors import UsageError
 
 if TYPE_CHECKING:
-    from daygate.rehearsal import Month
+    from daygate.rehearsal import Month, Rehearsal
     from daygate.rehearsal.timeline import LogLine
 
+T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -57,6 +60,79 @@ def simulate(folder: Path, out: Path | None, as_json: bool, **parameters: Any) -
         print_json(month)
     else:
         _print_month(month)
+
+
+@command()
+@click.argument("report")
+@click.option(
+    "--late", multiple=True, metavar="SOURCE[=40m]", help="A source, inbox or wait lands this late, or never."
+)
+@click.option(
+    "--rename", multiple=True, metavar="SOURCE.COLUMN", help="That column comes under another name."
+)
+@click.option("--rows", multiple=True, metavar="SOURCE=65%", help="It has this share of its rows.")
+@click.option("--throttle", multiple=True, metavar="SOURCE=3", help="It turns away its first calls.")
+@json_option
+def rehearse(
+    folder: Path,
+    report: str,
+    late: Sequence[str],
+    rename: Sequence[str],
+    rows: Sequence[str],
+    throttle: Sequence[str],
+    as_json: bool,
+) -> None:
+    """Try a bad morning on a report's last saved inputs.
+
+    Nothing is published, sent or changed. Each option may be repeated.
+
+    \b
+    daygate rehearse daily --late sales=20m --throttle crm=3
+    """
+    from daygate.config.values import Duration, Tolerance
+
+    # A SQL condition is named by its text, which may have an "=" of its own.
+    never = [text for text in late if not re.search(r"=\s*\d[\w. ]*$|^\S*=", text)]
+    delays = _settings("--late", [text for text in late if text not in never], Duration.parse, "40m")
+    result = open_project(folder).rehearse(
+        report,
+        late={**delays, **dict.fromkeys(never)},
+        rename=rename,
+        rows=_settings("--rows", rows, lambda text: float(Tolerance.parse(text)), "65%"),
+        throttle=_settings("--throttle", throttle, int, "3"),
+    )
+    if as_json:
+        print_json(result)
+    else:
+        _print_rehearsal(result)
+
+
+def _settings(option: str, texts: Sequence[str], parse: Callable[[str], T], example: str) -> dict[str, T]:
+    settings = {}
+    for text in texts:
+        name, _, value = text.rpartition("=")
+        try:
+            if not name:
+                raise ValueError
+            settings[name.strip()] = parse(value)
+        except ValueError:
+            raise UsageError(
+                f"{option} {text}: write it as in {option} {name or 'sales'}={example}."
+            ) from None
+    return settings
+
+
+def _print_rehearsal(result: "Rehearsal") -> None:
+    click.secho(f"Rehearsal of {result.report} for {result.date}, from its saved inputs", bold=True)
+    click.echo(indented("\n".join([*(result.incidents or ["Nothing is made to go wrong."]), *result.notes])))
+    _heading("Timeline, on a simulated clock")
+    _print_log(result.log)
+    _heading("Notices that would go out" if result.notices else "No notice would go out")
+    for notice in result.notices:
+        attached = f" (with {notice.attachment})" if notice.attachment else ""
+        click.echo(indented(f"{notice.time}  To {notice.channel}: {notice.subject}{attached}"))
+        click.echo(indented(indented(notice.body)))
+    click.echo(f"\nIt would end {coloured(result.status)}. Nothing was really published, sent or changed.")
 
 
 def _print_month(month: "Month") -> None:

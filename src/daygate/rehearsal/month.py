@@ -32,6 +32,9 @@ class Parameters(Struct, frozen=True):
                 raise UsageError(f"{name} is a chance from 0 to 1, such as 0.15 for 15%, not {rate!r}.")
 
 
+DEFAULTS = Parameters(seed=42, days=30, crm429=0.15, sheets429=0.10, schema=0.07, late=0.12, rowcount=0.05)
+
+
 class StepTime(Struct, frozen=True):
     """A modelled duration. The mean is of one successful try, and None if the step never ran."""
 
@@ -92,6 +95,7 @@ class Notes(Struct, frozen=True):
 class Month(Struct, frozen=True):
     parameters: Parameters
     steps: list[StepTime]
+    needs: dict[str, tuple[str, ...]]  # What each table reads.
     time_to_publish: TimeToPublish
     longest_morning: LongestMorning
     mornings: list[Morning]

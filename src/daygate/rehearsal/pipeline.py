@@ -2,6 +2,7 @@
 
 import tomllib
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
@@ -22,6 +23,8 @@ from daygate.ledger.runs import Run, Step
 from daygate.rehearsal.draws import BASE_SECONDS, NORMAL_ROWS, Draw, ordinary_morning
 from daygate.rehearsal.sandbox import Nowhere, PlayedSource, Sandbox, Throttle
 from daygate.rehearsal.timeline import Timeline
+from daygate.store.sql import Connection, connect
+from daygate.transform import plan_report
 
 _DAY_ZERO = datetime(2027, 2, 28, 6, tzinfo=UTC)
 _COST_OF_A_429 = 0.2
@@ -64,6 +67,29 @@ class Pipeline(Sandbox):
         super().__init__(config, Pace(clock, config), clock, folder)
         self._rows = _all_rows()
         self._start = _DAY_ZERO - DAY
+        self._report = config.project.reports["morning"]
+        self._open = ExitStack()
+        self._sql = self._open.enter_context(connect(config.zone))
+        # Tables this small take longer to share out among threads than to read.
+        self._sql.execute("set threads = 1")
+
+    def __exit__(self, *error: object) -> None:
+        self._open.close()
+        super().__exit__(*error)
+
+    @contextmanager
+    def connect(self) -> Iterator[Connection]:
+        """One database, emptied after each step: opening a new one would cost more than the step does."""
+        try:
+            yield self._sql
+        finally:
+            project = self.config.project
+            self._sql.execute(
+                "".join(f"drop view if exists {n};" for n in [*project.tables, *project.inputs])
+            )
+
+    def needs(self) -> dict[str, tuple[str, ...]]:
+        return plan_report(self.config, self._sql, self._report).needs
 
     def warm_up(self) -> None:
         """The morning before the month, which gives each source its baseline."""
@@ -81,8 +107,7 @@ class Pipeline(Sandbox):
         pace = self.listener
         pace.restart()
         pace.seconds = draw.seconds
-        report, period = self.config.project.reports["morning"], Period.around(self._start.date())
-        run, _ = run_to_the_end(self, report, period, Request(by_person=True))
+        run, _ = run_to_the_end(self, self._report, Period.around(self._start.date()), Request())
         ended = self.clock.now()
         pace.spend("notify")
         pace.add("notify", "", ended, self.clock.now(), "ok", f"The team is told: {run.status}.")

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from daygate.ledger.runs import Run, State, Status
 from daygate.rehearsal import draws
 from daygate.rehearsal.month import (
+    DEFAULTS,
     LongestMorning,
     Month,
     Morning,
@@ -34,13 +35,13 @@ _NOTES = Notes(
 
 def simulate(
     *,
-    seed: int = 42,
-    days: int = 30,
-    crm429: float = 0.15,
-    sheets429: float = 0.10,
-    schema: float = 0.07,
-    late: float = 0.12,
-    rowcount: float = 0.05,
+    seed: int = DEFAULTS.seed,
+    days: int = DEFAULTS.days,
+    crm429: float = DEFAULTS.crm429,
+    sheets429: float = DEFAULTS.sheets429,
+    schema: float = DEFAULTS.schema,
+    late: float = DEFAULTS.late,
+    rowcount: float = DEFAULTS.rowcount,
     progress: Callable[[int, int], None] | None = None,
 ) -> Month:
     """Each rate is an incident's chance per morning. `progress` is told (mornings done, mornings in all)."""
@@ -51,11 +52,11 @@ def simulate(
     mornings, longest = [], LongestMorning(0, Status.WAITING, 0, [], [])
     with scratch_folder() as folder, Pipeline(folder) as pipeline:
         pipeline.warm_up()
-        timeline = pipeline.listener
+        timeline, needs = pipeline.listener, pipeline.needs()
         for day, draw in enumerate(draws.draw_month(parameters), 1):
             run = pipeline.play(draw)
             seconds = timeline.seconds_at(pipeline.clock.now())
-            published = run.published_at and timeline.seconds_at(run.published_at)
+            published = timeline.seconds_at(run.published_at) if run.published_at else None
             stop, incidents = _stopped_by(run), draw.sentences()
             mornings.append(
                 Morning(day, run.status, run.retries, seconds, published, stop, incidents, run.message)
@@ -66,7 +67,7 @@ def simulate(
                 progress(day, days)
     steps = [StepTime(name, base, _mean(timeline.spent[name])) for name, base in draws.BASE_SECONDS.items()]
     totals = _totals(mornings, parameters)
-    return Month(parameters, steps, _time_to_publish(mornings), longest, mornings, totals, _NOTES)
+    return Month(parameters, steps, needs, _time_to_publish(mornings), longest, mornings, totals, _NOTES)
 
 
 def _stopped_by(run: Run) -> str | None:

@@ -52,18 +52,21 @@ class Timeline(Listener):
     def seconds_at(self, moment: datetime) -> float:
         return round((moment - self._start).total_seconds(), 1)
 
+    def local(self, moment: datetime) -> str:
+        return f"{moment.astimezone(self._zone):%H:%M:%S}"
+
     def segments(self) -> list[Segment]:
         return sorted((segment for _, segment in self._heard), key=lambda segment: segment.start)
 
     def log(self) -> list[LogLine]:
-        """In order of time. A look that saw nothing amiss is left out."""
+        """In order of time. Looks are left out, as the wait or the outcome that follows says what they saw."""
         return [
             LogLine(
-                f"{moment.astimezone(self._zone):%H:%M:%S}",
-                s.name if s.kind == "look" else f"{s.kind} {s.name}".strip(),
+                self.local(moment),
+                f"{s.kind} {s.name}".strip(),
                 s.outcome,
                 s.message,
             )
             for moment, s in sorted(self._heard, key=lambda heard: heard[0])
-            if s.kind != "look" or s.message
+            if s.kind != "look"
         ]

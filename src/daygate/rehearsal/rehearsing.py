@@ -1,0 +1,99 @@
+"""`daygate rehearse`: a report's last good morning again, with the trouble that was asked for."""
+
+import datetime as dt
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from msgspec import Struct
+
+from daygate.config.reports import ReportConfig
+from daygate.engine.job import Request
+from daygate.engine.results import InputResult, RunResult
+from daygate.engine.running import run_to_the_end
+from daygate.engine.site import Site
+from daygate.ledger import notices
+from daygate.ledger.runs import Status
+from daygate.rehearsal.timeline import LogLine, Segment
+
+
+class UnsentNotice(Struct, frozen=True):
+    time: str  # Local.
+    channel: str
+    subject: str
+    body: str
+    attachment: str | None  # Its file name.
+
+
+class Rehearsal(Struct, frozen=True):
+    """What would have happened. The first six fields are those of a run's result."""
+
+    report: str
+    date: dt.date
+    status: Status
+    retries: int
+    message: str
+    inputs: list[InputResult]
+    incidents: list[str]
+    notes: list[str]  # Where the rehearsal had to assume something.
+    segments: list[Segment]
+    log: list[LogLine]
+    notices: list[UnsentNotice]
+
+
+def rehearse(
+    site: Site,
+    report: ReportConfig,
+    *,
+    late: Mapping[str, dt.timedelta | None],
+    rename: Sequence[str],
+    rows: Mapping[str, float],
+    throttle: Mapping[str, int],
+) -> Rehearsal:
+    """`site` is only read. A `late` of None never lands, and `rows` are shares, such as 0.65."""
+    from daygate.rehearsal.incidents import Incidents
+    from daygate.rehearsal.replay import Replay
+    from daygate.rehearsal.sandbox import scratch_folder
+    from daygate.rehearsal.saved import SavedMorning
+
+    with _leaving_no_bytecode(), scratch_folder() as folder:
+        saved = SavedMorning.latest(site, report)
+        incidents = Incidents(saved, late=late, rename=rename, rows=rows, throttle=throttle)
+        with Replay(saved, incidents, folder) as replay:
+            run, _ = run_to_the_end(replay, replay.report, saved.run.period, Request())
+            with replay.ledger.read() as tx:
+                unsent = notices.unsent(tx)
+    incidents.refuse_unmet()
+    result, timeline = RunResult.of(run), replay.listener
+    return Rehearsal(
+        report=result.report,
+        date=result.date,
+        status=result.status,
+        retries=result.retries,
+        message=result.message,
+        inputs=result.inputs,
+        incidents=incidents.sentences(),
+        notes=list(dict.fromkeys(replay.notes)),
+        segments=timeline.segments(),
+        log=timeline.log(),
+        notices=[
+            UnsentNotice(
+                timeline.local(notice.created_at),
+                notice.channel,
+                notice.subject,
+                notice.body,
+                notice.attachment_name if notice.attachment else None,
+            )
+            for notice in unsent
+        ],
+    )
+
+
+@contextmanager
+def _leaving_no_bytecode() -> Iterator[None]:
+    """Importing a Python table would otherwise put __pycache__ in the project."""
+    before, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+    try:
+        yield
+    finally:
+        sys.dont_write_bytecode = before

@@ -1,0 +1,124 @@
+"""The morning that a rehearsal plays again, and the history that it is judged against."""
+
+from collections.abc import Iterator
+from datetime import date, datetime
+from typing import Self
+
+from msgspec import Struct, structs
+
+from daygate.calendar import DAY
+from daygate.config.reports import ReportConfig
+from daygate.engine.gating import definition_of
+from daygate.engine.schedule import Schedule
+from daygate.engine.signals import inboxes_of
+from daygate.engine.site import Site
+from daygate.errors import UsageError
+from daygate.ledger import Ledger, Transaction, extracts, runs
+from daygate.ledger.extracts import Acceptance, Extract, Verdict
+from daygate.ledger.runs import Finding, Run, State
+from daygate.store.sql import connect
+from daygate.transform import plan_report
+from daygate.wording import listing
+
+
+class SavedMorning(Struct, frozen=True):
+    site: Site  # The real one, which is only ever read.
+    report: ReportConfig
+    reads: tuple[str, ...]
+    run: Run
+    run_before: Run | None
+
+    @classmethod
+    def latest(cls, site: Site, report: ReportConfig) -> Self:
+        """The last date that went out with all of its inputs still saved, without a banner if any did."""
+        with connect(site.config.zone) as sql:
+            reads = plan_report(site.config, sql, report).inputs
+        with site.ledger.read() as tx:
+            files, chosen = extracts.files(tx), None
+            lacking: list[str] = []
+            for run in _published(tx, report.name):
+                kept = {found.key for found in run.used if found.file is None or found.file in files}
+                if missing := [name for name in reads if f"source:{name}" not in kept]:
+                    lacking = lacking or missing
+                elif not any(found.state is State.STALE for found in run.used):
+                    chosen = run
+                    break
+                else:
+                    chosen = chosen or run
+            if chosen:
+                return cls(site, report, reads, chosen, runs.last_published(tx, report.name, chosen.date))
+        why = f"Nothing is saved for {listing(lacking)}" if lacking else "It has not been published yet"
+        raise UsageError(
+            f"A rehearsal plays saved inputs again, and {report.name} lacks them. {why}. "
+            f"Run it once first: daygate run {report.name}" + " --again" * bool(lacking)
+        )
+
+    @property
+    def inboxes(self) -> list[str]:
+        return inboxes_of(self.site.config, self.report, self.reads)
+
+    @property
+    def start(self) -> datetime:
+        """When it was due or, with no schedule, when it was asked for."""
+        began = self.run.started_at or self.run.deadline
+        slot = Schedule(self.site.config, self.report).slot_for(self.run.period, began)
+        return slot.due_at if slot else began
+
+    def used(self, key: str) -> Finding | None:
+        return next((found for found in self.run.used if found.key == key), None)
+
+    def file(self, source: str) -> str:
+        """The store's key for the rows that a source had."""
+        found = self.used(f"source:{source}")
+        return (found and found.file) or ""
+
+    def copy_history(self, ledger: Ledger) -> list[str]:
+        """Give a scratch ledger what was known before that morning. Returns what had to be assumed."""
+        history: list[Extract] = []
+        accepted: list[Acceptance] = []
+        notes = [
+            f"{found.name} was stale on that date, which is the best that is saved."
+            for found in self.run.used
+            if found.state is State.STALE
+        ]
+        with self.site.ledger.read() as tx:
+            for name in self.reads:
+                history += self._history(tx, name, notes)
+                accepted += extracts.acceptances(tx, name)
+        with ledger.write() as tx:
+            for extract in history:
+                tx.insert("extracts", extract)
+            for acceptance in accepted:
+                tx.insert("acceptances", acceptance)
+            if self.run_before:
+                runs.save(tx, self.run_before)
+        return notes
+
+    def _history(self, tx: Transaction, name: str, notes: list[str]) -> list[Extract]:
+        project, period = self.site.config.project, self.run.period
+        series = period.span if name in project.sources else f"report {self.report.name}"
+        sql = "select * from extracts where source = ? and series = ? and date <= ? order by date, id"
+        known = tx.all(Extract, sql, name, series, period.date)
+        earlier = [extract for extract in known if extract.date < period.date]
+        own = next((e for e in reversed(known) if e.date == period.date and e.verdict.is_good), None)
+        if own is None:
+            return earlier
+        if name in project.sources and own.definition != definition_of(project.sources[name]):
+            notes.append(f"[source.{name}] has been edited since. Its rows are those that were read before.")
+        # On the next real morning this reading will be the baseline, and what a stale report falls back on.
+        good = [extract for extract in earlier if extract.verdict.is_good]
+        if not good:
+            notes.append(f"{name} has no earlier date, so its own saved rows stand in as its baseline.")
+            stand_in = structs.replace(own, date=period.start - DAY, verdict=Verdict.PASSED, fingerprint="")
+            return [*earlier, stand_in]
+        if not any(extract.file for extract in good):
+            good[-1].file = own.file
+        return earlier
+
+
+def _published(tx: Transaction, report: str) -> Iterator[Run]:
+    """Newest first."""
+    before = date.max
+    while run := runs.last_published(tx, report, before):
+        yield run
+        before = run.date
