@@ -3,6 +3,8 @@
 import itertools
 import os
 import random
+from pathlib import Path
+from tempfile import gettempdir
 
 import pytest
 from support.databases import execute
@@ -11,6 +13,7 @@ from support.racers import Racers
 
 from daygate.connectors.files import LocalPlace
 from daygate.inbox.packing import FILES_PER_PACK
+from daygate.inbox.sweeping import scratch_prefix
 from daygate.ledger.sqlite import SqliteBackend
 
 KILLS = int(os.environ.get("DAYGATE_KILLS", "6"))
@@ -54,6 +57,8 @@ def test_four_racing_processes_are_killed_at_random(tmp_path, request, target, k
     assert drop.amounts() == sorted(itertools.chain(*rows.values()))
     assert_tidy(drop, done=2 * sent, rejected=sent)
     assert len(drop.stored_files()) == sent + (0 if keys is BY_BRANCH else sent // FILES_PER_PACK)
+    with drop.project.site() as site:
+        assert not list(Path(gettempdir()).glob(scratch_prefix(site.inbox("orders")._site) + "*"))
     if url:
         assert in_database(url) == drop.amounts()
         assert execute(url, "select count(*) from loaded_files") == [(sent,)]

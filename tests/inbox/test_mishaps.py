@@ -126,6 +126,7 @@ def test_a_copy_that_shows_its_full_size_while_half_written_waits(tmp_path, suff
     drop.send("other.csv", "x,Bo,1")
     assert drop.outcomes() == {path.name: "waiting", "other.csv": "loaded"}
 
+    assert "stays like this" in drop.ask("pending")[0].reason
     drop.wait(minutes=9)
     path.write_bytes(whole)
 

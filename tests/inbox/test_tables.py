@@ -192,5 +192,6 @@ def test_packed_deliveries_can_still_be_undone_and_replayed(tmp_path, monkeypatc
     drop.undo(8)
 
     assert drop.amounts() == [("0", 6), ("1", 4), ("2", 8)]
+    assert "6.csv" in drop.deliver("again.csv", "0,Ann,0").reason
     replayed = drop.ask("table_sql", [1, 2, 8])
     assert drop.sql(f"select _delivery from ({replayed})") == [{"_delivery": 1}, {"_delivery": 8}]

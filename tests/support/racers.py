@@ -10,9 +10,17 @@ _NOBODY = -1
 _FORKS = "forkserver" in multiprocessing.get_all_start_methods()
 _context = multiprocessing.get_context("forkserver" if _FORKS else "spawn")
 if _FORKS:
-    _context.set_forkserver_preload(
-        ["daygate.api", "daygate.inbox.intake", "daygate.inbox.warehouse", "psycopg", "pymysql"]
-    )
+    _OURS = [
+        "api",
+        "engine.intake",
+        "inbox.intake",
+        "inbox.warehouse",
+        "reading.formats.text",
+        "ledger.sqlite",
+    ]
+    _DRIVERS = ["psycopg", "pymysql", *(f"sqlalchemy.dialects.{name}" for name in ("postgresql", "sqlite"))]
+    _LIBRARIES = ["chardet", "filelock", "pyarrow.acero", "pyarrow.csv", "pyarrow.parquet", "pytest"]
+    _context.set_forkserver_preload([*(f"daygate.{name}" for name in _OURS), *_DRIVERS, *_LIBRARIES])
 
 
 def _race(root, number, busy, pass_seconds):
@@ -23,13 +31,15 @@ def _race(root, number, busy, pass_seconds):
             self.began = self.began or time.monotonic()
             busy.value = number
 
-    while True:
-        daygate.Project(root, listener=(watch := Stopwatch())).intake()
+    project = daygate.Project(root, listener=(watch := Stopwatch()))
+    while multiprocessing.parent_process().is_alive():
+        watch.began = None
+        project.intake()
         if watch.began:
             pass_seconds.value = time.monotonic() - watch.began
             if busy.value == number:
                 busy.value = _NOBODY
-        time.sleep(0.02)
+        time.sleep(0.05)
 
 
 class Racers:

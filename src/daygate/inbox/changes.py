@@ -40,7 +40,7 @@ def adopt(site: Site) -> list[Layout]:
         refuse_changes(site.layout, standing)
     hashes = {}
     if known and known[-1].columns != site.layout.columns:
-        from daygate.inbox.drafts import rows_hash
+        from daygate.inbox.parsing import rows_hash
 
         # So that the same rows, saved again, are still known for a duplicate.
         readable = {layout.id for layout in known if not any(_faults(site.layout, layout))}

@@ -89,7 +89,12 @@ class Inbox:
         with self._folder_errors():
             self._is_missing()
             arrivals = look(self._site)
-        return [Pending(a.name, a.claim.first_seen, a.fields, reason_for(a), a.ready_at) for a in arrivals]
+        with self._site.ledger.read() as tx:
+            holdups = claims.holdups(tx, self.spec.name)
+        return [
+            Pending(a.name, a.claim.first_seen, a.fields, reason_for(a, holdups.get(a.file)), a.ready_at)
+            for a in arrivals
+        ]
 
     def unresolved(self) -> list[Delivery]:
         """The rejected files that nobody has removed, and that no later file has made up for."""

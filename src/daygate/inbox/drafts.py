@@ -1,26 +1,31 @@
 """Reads, checks and stores one file. Several run at once, and none of them changes the ledger."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable
 from datetime import date, datetime
 from pathlib import Path
 from shutil import copyfile
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 from msgspec import Struct, structs
 
 from daygate import wording
-from daygate.config.inputs import ColumnType, Kind
+from daygate.config.inboxes import InboxConfig
+from daygate.config.inputs import Kind
 from daygate.config.loads import Mode
 from daygate.config.values import Size
 from daygate.errors import Fault, Refused, explain
 from daygate.inbox.arrivals import Arrival
 from daygate.inbox.folders import digest
+from daygate.inbox.parsing import Parsed, rows_hash
 from daygate.inbox.site import Site, folded
 from daygate.ledger import deliveries
 from daygate.ledger.deliveries import Delivery, Outcome
 from daygate.ledger.layouts import Layout
-from daygate.reading import Broken, arrow_type, fingerprint, read_table
+from daygate.reading import Broken, arrow_type
+
+Parse = Callable[[Path, InboxConfig, str, ZoneInfo], Parsed]
 
 _RUN = 122_880
 _FIELD_VALUES: dict[Kind, Any] = {
@@ -37,6 +42,7 @@ class Draft(Struct):
     arrival: Arrival
     delivery: Delivery
     row_hashes: tuple[str, ...] = ()  # What an earlier delivery of the same rows would have recorded.
+    keys: pa.Table | None = None  # The columns that `load` goes by, kept for a small file to spare a read.
     fault: bool = False
 
     @property
@@ -51,7 +57,9 @@ class Draft(Struct):
         self.fault = fault
 
 
-def draft(site: Site, arrival: Arrival, scratch: Path, earlier_layouts: Iterable[Layout]) -> Draft:
+def draft(
+    site: Site, arrival: Arrival, scratch: Path, parse: Parse, earlier_layouts: Iterable[Layout]
+) -> Draft:
     """`scratch` is a folder of this thread's own. Faults of the store and of checks' SQL are raised."""
     claim, fields = arrival.claim, arrival.fields or {}
     result = Draft(
@@ -74,19 +82,12 @@ def draft(site: Site, arrival: Arrival, scratch: Path, earlier_layouts: Iterable
     copy = scratch / f"file{Path(arrival.file).suffix[:10]}"
     try:
         if _copy(site, result, copy) and not _is_known(site, result):
-            _read(site, result, copy, earlier_layouts)
+            _read(site, result, copy, parse, earlier_layouts)
     except Refused as error:
         result.hold(Outcome.REJECTED, str(error))
     finally:
         copy.unlink(missing_ok=True)
     return result
-
-
-def rows_hash(table: pa.Table, columns: Mapping[str, ColumnType]) -> str:
-    """Of those of the columns that the table has, whatever order and case they are declared in."""
-    types = {name.casefold(): arrow_type(kind) for name, kind in columns.items()}
-    found = {name.casefold(): table[name] for name in table.column_names if name.casefold() in types}
-    return fingerprint(pa.table({name: found[name].cast(types[name]) for name in sorted(found)}))
 
 
 def same_fields(one: Delivery, other: Delivery) -> bool:
@@ -136,18 +137,10 @@ def _is_known(site: Site, result: Draft) -> bool:
     return False
 
 
-def _read(site: Site, result: Draft, copy: Path, earlier_layouts: Iterable[Layout]) -> None:
+def _read(site: Site, result: Draft, copy: Path, parse: Parse, earlier_layouts: Iterable[Layout]) -> None:
     spec, arrival = site.spec, result.arrival
-    keys = [key for key in spec.load.keys if key in spec.columns]
-    required = tuple(name for name in dict.fromkeys([*spec.required, *keys]) if name in spec.columns)
     try:
-        reading = read_table(
-            copy,
-            structs.replace(spec, required=required),
-            name=arrival.file,
-            zone=site.zone,
-            unique=tuple(keys) if spec.load.mode is Mode.UPSERT else (),
-        )
+        table, row_numbers, rows_key = parse(copy, spec, arrival.file, site.zone)
     except Broken as error:
         if arrival.claimed or site.clock.now() >= arrival.claim.arrived_at + spec.broken_for:
             raise
@@ -157,15 +150,14 @@ def _read(site: Site, result: Draft, copy: Path, earlier_layouts: Iterable[Layou
         raise
     except Exception as error:
         return result.hold(Outcome.WAITING, f"{arrival.file} could not be read. {explain(error)}", fault=True)
-    table = reading.table
-    result.row_hashes = (rows_hash(table, spec.columns), *_hashes_as_of(site, table, earlier_layouts))
+    result.row_hashes = (rows_key, *_hashes_as_of(site, table, earlier_layouts))
     constants = {
         name: pa.scalar(_FIELD_VALUES[kind.kind](result.delivery.fields[name]), arrow_type(kind))
         for name, kind in spec.captured.items()
     }
     for name, value in (constants | {"_file": pa.scalar(arrival.file)}).items():
         table = table.append_column(name, _repeated(value, table.num_rows))
-    table = table.append_column("_row", reading.row_numbers.cast(pa.int64()))
+    table = table.append_column("_row", row_numbers.cast(pa.int64()))
     if spec.checks:
         from daygate.inbox.file_checks import run_checks
 
@@ -174,6 +166,8 @@ def _read(site: Site, result: Draft, copy: Path, earlier_layouts: Iterable[Layou
         key = site.store.write(site.store_group, [table])
     except OSError as error:
         raise Fault(f"The rows of {arrival.file} could not be stored. {explain(error)}") from error
+    if site.layout.row_keys and len(table) <= _RUN:
+        result.keys = table.select(site.layout.row_keys)
     return result.change(rows=table.num_rows, rows_hash=result.row_hashes[0], store_key=key)
 
 

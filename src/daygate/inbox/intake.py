@@ -7,6 +7,7 @@ or rejected/. Its claim in the ledger outlives all of that, so the next pass can
 import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,10 +19,12 @@ from daygate.config.loads import Mode
 from daygate.errors import Fault, explain
 from daygate.inbox import changes, late_writes, mirror
 from daygate.inbox.arrivals import Arrival, look, together
-from daygate.inbox.drafts import Draft, draft
+from daygate.inbox.drafts import Draft, Parse, draft
 from daygate.inbox.outcomes import FileOutcome, waiting
 from daygate.inbox.packing import pack
+from daygate.inbox.parsing import Helper, parse
 from daygate.inbox.site import Site
+from daygate.inbox.sweeping import scratch_prefix, sweep
 from daygate.inbox.versions import Judge
 from daygate.ledger import claims, deliveries, layouts
 from daygate.ledger.deliveries import Delivery, Outcome
@@ -30,6 +33,7 @@ Progress = Callable[[int, int, str], None]
 
 _FILES_PER_COMMIT = 100
 _MOST_THREADS = 4
+_FILES_WORTH_HELPERS = 100
 # Files past this size take turns, so that memory goes by the largest file and not by their number.
 _LARGE_FILE = 20 * 1000**2
 
@@ -42,6 +46,7 @@ class Pass:
         self._tried: set[tuple[str, bool]] = set()
         self._spellings: dict[tuple[str, str], str] = {}
         self._done = self._total = 0
+        self._helpers = [Helper() for _ in range(1, min(os.cpu_count() or 1, _MOST_THREADS))]
 
     def run(self, force: str | None, most: int | None) -> list[FileOutcome]:
         try:
@@ -53,9 +58,20 @@ class Pass:
             rest = [waiting(self._site, arrival) for arrival in self._untried()]
         except (Fault, OSError) as error:
             rest = [waiting(self._site, arrival, explain(error)) for arrival in self._untried()]
-            if not rest:
+            if not any(outcome.fault for outcome in rest):
                 raise
+        finally:
+            for helper in self._helpers:
+                helper.close()
+        self._note_holdups(self._outcomes + [outcome for outcome in rest if outcome.fault])
         return self._outcomes + rest
+
+    def _note_holdups(self, outcomes: list[FileOutcome]) -> None:
+        reasons = {o.file: o.reason or "" for o in outcomes if o.fault or o.outcome is Outcome.WAITING}
+        # The holdup may well be a disk too full to note it on.
+        with suppress(Fault), self._site.ledger.write() as tx:
+            if claims.holdups(tx, self._site.name) != reasons:
+                claims.set_holdups(tx, self._site.name, reasons)
 
     def _untried(self, force: str | None = None) -> list[Arrival]:
         return [a for a in look(self._site, force) if (a.name, a.claimed) not in self._tried]
@@ -63,12 +79,9 @@ class Pass:
     def _recover(self) -> None:
         site = self._site
         with site.ledger.read() as tx:
-            left = claims.of(tx, site.name)
-            stored = deliveries.stored(tx, site.name) if left else []
-        if left:
-            listed = {key for file in stored for key in (file.store_key, file.pack_key)}
-            for key in set(site.store.keys(site.store_group)) - listed:
-                site.store.remove(key)
+            has_died = bool(claims.of(tx, site.name))
+        if has_died:
+            sweep(site)
         self._layouts = changes.adopt(site)
         self._finish()
         late_writes.take_back(site)
@@ -113,11 +126,11 @@ class Pass:
         drafts: list[Draft] = []
         faults: list[tuple[Arrival, Fault]] = []
 
-        def work(queue: deque[Arrival], scratch: Path) -> None:
+        def work(queue: deque[Arrival], scratch: Path, parse: Parse) -> None:
             scratch.mkdir(exist_ok=True)
             for arrival in _drained(queue):
                 try:
-                    drafts.append(draft(self._site, arrival, scratch, self._layouts))
+                    drafts.append(draft(self._site, arrival, scratch, parse, self._layouts))
                 except Fault as error:
                     faults.append((arrival, error))
                     queue.clear()
@@ -126,11 +139,13 @@ class Pass:
 
         large = deque(arrival for arrival in batch if arrival.facts.size > _LARGE_FILE)
         small = deque(arrival for arrival in batch if arrival.facts.size <= _LARGE_FILE)
-        threads = min(len(small), os.cpu_count() or 1, _MOST_THREADS)
+        are_many = self._total >= _FILES_WORTH_HELPERS
+        parsers = [parse, *(helper.parse if are_many else parse for helper in self._helpers)][: len(small)]
         self._progress(self._done, self._total, batch[0].name)
-        with TemporaryDirectory(prefix="daygate-") as scratch:
-            self._site.clock.together([partial(work, small, Path(scratch, str(n))) for n in range(threads)])
-            work(large, Path(scratch))
+        with TemporaryDirectory(prefix=scratch_prefix(self._site)) as scratch:
+            tasks = [partial(work, small, Path(scratch, str(n)), one) for n, one in enumerate(parsers)]
+            self._site.clock.together(tasks)
+            work(large, Path(scratch), parse)
         if faults and self._site.spec.load.mode is not Mode.APPEND:
             raise faults[0][1]
         return drafts, faults[0][1] if faults else None

@@ -31,8 +31,8 @@ class Pending(Struct, frozen=True):
     ready_at: datetime | None  # When it will have settled, if that is known and still to come.
 
 
-def reason_for(arrival: Arrival) -> str:
-    return arrival.waiting or f"{arrival.name} has arrived, and is still to be taken in."
+def reason_for(arrival: Arrival, holdup: str | None = None) -> str:
+    return arrival.waiting or holdup or f"{arrival.name} has arrived, and is still to be taken in."
 
 
 def waiting(site: Site, arrival: Arrival, fault: str | None = None) -> FileOutcome:

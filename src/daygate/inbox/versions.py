@@ -9,10 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daygate.config.loads import Mode
+from daygate.inbox import packing
 from daygate.inbox.arrivals import SAME_MOMENT
-from daygate.inbox.drafts import Draft, rows_hash, same_fields
+from daygate.inbox.drafts import Draft, same_fields
+from daygate.inbox.parsing import rows_hash
 from daygate.inbox.site import Site
-from daygate.inbox.stored import conformed
+from daygate.inbox.stored import conformed, packed
 from daygate.ledger import deliveries
 from daygate.ledger.deliveries import Delivery, Outcome
 
@@ -26,10 +28,11 @@ class Judge:
         self._has_versions = site.spec.load.mode is not Mode.APPEND
         self._accepted: list[Delivery] = []  # In this batch, so not yet in the ledger.
         self._positions: dict[str | None, list[int]] = defaultdict(list)  # Of those, by their rows.
-        self._keys: dict[str | None, pa.Table] = {}
+        self._keys: dict[str | None, pa.Table] = {}  # By store key.
 
     def decide(self, drafts: Sequence[Draft]) -> None:
         """`drafts` are in order of rank."""
+        self._keys |= {d.delivery.store_key: d.keys for d in drafts if d.keys is not None}
         for draft in drafts:
             self._hold_if_old(draft)
         if self._has_versions:
@@ -147,6 +150,8 @@ class Judge:
         return sorted(pc.unique(found["_file"]).to_pylist())
 
     def _numbered_keys(self, files: Sequence[Delivery]) -> pa.Table:
+        if sum(bool(file.id) and file.store_key not in self._keys for file in files) > packing.FILES_PER_PACK:
+            self._keys |= packed(self._site, self._row_keys)
         tables = enumerate(map(self._keys_of, files))
         return pa.concat_tables(keys.append_column("_file", pa.repeat(n, len(keys))) for n, keys in tables)
 

@@ -1,5 +1,6 @@
 """The files that an intake pass has started on, so that the next can finish what a dead one left."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from msgspec import Struct
@@ -42,3 +43,15 @@ def forget_sighting(tx: Transaction, inbox: str, name: str) -> None:
 
 def release(tx: Transaction, inbox: str, name: str) -> None:
     tx.execute("delete from claims where inbox = ? and name = ?", inbox, name)
+
+
+def holdups(tx: Transaction, inbox: str) -> dict[str, str]:
+    """Why the last pass left settled files waiting, by name."""
+    rows = tx.execute("select name, reason from holdups where inbox = ?", inbox)
+    return {row["name"]: row["reason"] for row in rows}
+
+
+def set_holdups(tx: Transaction, inbox: str, reasons: Mapping[str, str]) -> None:
+    tx.execute("delete from holdups where inbox = ?", inbox)
+    for name, reason in reasons.items():
+        tx.execute("insert into holdups values (?, ?, ?)", inbox, name, reason)

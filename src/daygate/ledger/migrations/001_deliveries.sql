@@ -58,6 +58,14 @@ create table claims (
     primary key (inbox, name)
 );
 
+-- Why the last pass left a file waiting although it had settled.
+create table holdups (
+    inbox text not null,
+    name text not null,
+    reason text not null,
+    primary key (inbox, name)
+);
+
 -- The first spelling of each captured text, so that "Leeds" and "leeds" stay one value.
 create table spellings (
     inbox text not null,
