@@ -1,0 +1,96 @@
+"""A run's steps, sorted into the lanes of its dependency graph."""
+
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
+
+from msgspec import Struct
+
+from daygate.config.loading import Config
+from daygate.errors import DaygateError
+from daygate.ledger.runs import Step
+
+Needs = Mapping[str, Sequence[str]]
+
+
+class Stage(StrEnum):
+    """In the order in which a run goes through them."""
+
+    WAIT = "wait"
+    INPUT = "input"
+    TABLE = "table"
+    CHECKS = "checks"
+    COMMAND = "command"
+    PUBLISH = "publish"
+    NOTIFY = "notify"
+
+
+_STAGES = {
+    "look": Stage.WAIT,
+    "extract": Stage.INPUT,
+    "schema": Stage.INPUT,
+    "freshness": Stage.INPUT,
+    "row count": Stage.INPUT,
+    "table": Stage.TABLE,
+    "check": Stage.CHECKS,
+    "command": Stage.COMMAND,
+    "stage": Stage.PUBLISH,
+    "publish": Stage.PUBLISH,
+    "notify": Stage.NOTIFY,
+}
+_SHARED = {Stage.WAIT: "Readiness", Stage.CHECKS: "Checks", Stage.NOTIFY: "Notices"}
+
+
+class Lane(Struct):
+    stage: Stage
+    name: str
+    steps: list[Step] = []  # None, for a table that the run never reached.
+    after: list[int] = []  # The lanes that it depends on, by position.
+
+
+def lanes(steps: Sequence[Step], needs: Needs) -> list[Lane]:
+    """`needs` says what each table reads, with every table after those that it reads."""
+    found = {(Stage.TABLE, name): Lane(Stage.TABLE, name) for name in needs}
+    inputs = {step.name for step in steps if _STAGES.get(step.kind) is Stage.INPUT}
+    destination = None
+    for step in steps:
+        stage, name = _STAGES.get(step.kind), step.name
+        if stage is Stage.PUBLISH:
+            destination = name
+        elif step.kind == "retry":
+            # A destination's retries may go by its kind, rather than by its name.
+            stage, name = (Stage.INPUT, name) if name in inputs else (Stage.PUBLISH, destination or name)
+        if stage:
+            name = _SHARED.get(stage, name)
+            found.setdefault((stage, name), Lane(stage, name)).steps.append(step)
+    ordered = sorted(found.values(), key=lambda lane: list(Stage).index(lane.stage))
+    if not any(lane.steps and lane.stage is not Stage.WAIT for lane in ordered):
+        return [lane for lane in ordered if lane.steps]
+    _link(ordered, needs)
+    return ordered
+
+
+def _link(ordered: list[Lane], needs: Needs) -> None:
+    for position, lane in enumerate(ordered):
+        earlier = list(enumerate(ordered[:position]))
+        if lane.stage is Stage.TABLE and lane.name in needs:
+            lane.after = [
+                n for n, one in earlier if one.stage is not Stage.WAIT and one.name in needs[lane.name]
+            ]
+        else:
+            # It follows whatever the stages before it ended with.
+            before = {n: one for n, one in earlier if one.stage is not lane.stage}
+            followed = {n for one in before.values() for n in one.after}
+            lane.after = [n for n in before if n not in followed]
+
+
+def needs_of(config: Config, report: str) -> Needs:
+    """By the project file as it is now. Empty while the report's SQL has a fault."""
+    from daygate.store.sql import connect
+    from daygate.transform import plan_report
+
+    try:
+        with connect(config.zone) as sql:
+            plan = plan_report(config, sql, config.project.reports[report])
+    except DaygateError:
+        return {}
+    return {name: plan.needs[name] for wave in plan.waves for name in wave}

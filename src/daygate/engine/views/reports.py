@@ -1,0 +1,54 @@
+"""A report's history, month by month."""
+
+import datetime as dt
+from itertools import groupby
+
+from msgspec import Struct
+
+from daygate.calendar import Period
+from daygate.config.loading import named
+from daygate.config.reports import ReportConfig
+from daygate.engine import history
+from daygate.engine.history import UsualArrival
+from daygate.engine.site import Site
+from daygate.engine.views.today import ReportLine, report_line
+from daygate.ledger.runs import Entry
+
+_MONTHS_PER_PAGE = 6
+
+
+class Month(Struct, frozen=True):
+    period: Period
+    entries: dict[dt.date, Entry]
+
+
+class ReportView(Struct, frozen=True):
+    spec: ReportConfig
+    line: ReportLine
+    months: list[Month]  # Newest first. Those in which nothing was due are left out.
+    shown_totals: dict[str, int]
+    totals: dict[str, int]
+    page: int
+    pages: int
+    arrivals: list[UsualArrival]
+
+
+def report_view(site: Site, name: str, page: int = 1) -> ReportView:
+    report = named(site.config.project.reports, name, "report")
+    entries = history.entries(site, report, dt.date.min, dt.date.max)
+    months = [
+        Month(Period.around(first, "month"), {entry.date: entry for entry in group})
+        for first, group in groupby(reversed(entries), lambda entry: entry.date.replace(day=1))
+    ]
+    pages = [months[n : n + _MONTHS_PER_PAGE] for n in range(0, len(months), _MONTHS_PER_PAGE)] or [[]]
+    page = min(max(page, 1), len(pages))
+    return ReportView(
+        spec=report,
+        line=report_line(site, report),
+        months=pages[page - 1],
+        shown_totals=history.tie_out(entry for month in pages[page - 1] for entry in month.entries.values()),
+        totals=history.tie_out(entries),
+        page=page,
+        pages=len(pages),
+        arrivals=history.usual_arrivals(site, report),
+    )

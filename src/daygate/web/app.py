@@ -1,0 +1,104 @@
+"""The page's addresses. Each opens the project, asks for one view, and fills a template with it."""
+
+import datetime as dt
+from collections.abc import Callable
+from pathlib import PurePath
+
+from flask import Flask, abort, g, render_template, request, send_file
+from werkzeug import Response
+from werkzeug.exceptions import HTTPException
+
+from daygate import secrets
+from daygate.clock import Clock
+from daygate.config.loading import Config
+from daygate.engine.site import Site
+from daygate.engine.views import inboxes, inputs, reports, runs, today
+from daygate.errors import DaygateError, UsageError, explain
+from daygate.ledger.deliveries import Outcome
+from daygate.web import simulating, templating
+from daygate.web.graphs import Graphs
+from daygate.web.guard import guard
+from daygate.web.simulations import Simulations
+
+
+def create_app(
+    config: Callable[[], Config], clock: Clock, token: str | None, simulations: Simulations
+) -> Flask:
+    app = Flask(__name__)
+    graphs = Graphs()
+    if token:
+        secrets.hide(token)
+
+    @app.before_request
+    def note_the_moment() -> None:
+        g.config, g.now = config(), clock.now()
+
+    guard(app, token)
+    templating.set_up(app)
+
+    def page(template: str, view: Callable[[Site], object]) -> str:
+        graphs.warm_up(g.config)
+        with Site.open(g.config, clock) as site:
+            found = view(site)
+        return render_template(template, view=found)
+
+    @app.get("/", endpoint="today")
+    def front() -> str:
+        return page("today.html", today.today)
+
+    # A name may hold a slash, so it comes last.
+    @app.get("/reports/<path:name>")
+    def report(name: str) -> str:
+        return page("report.html", lambda site: reports.report_view(site, name, _number("page")))
+
+    @app.get("/runs/<date>/<path:name>")
+    def run(date: str, name: str) -> str:
+        return page("run.html", lambda site: runs.run_view(site, name, _date(date), graphs.needs))
+
+    @app.get("/downloads/<date>/<path:name>")
+    def download(date: str, name: str) -> Response:
+        with Site.open(g.config, clock) as site:
+            path, called = runs.built_copy(site, name, _date(date))
+        file = PurePath(called)
+        dated = called if date in called else f"{file.stem} {date}{file.suffix}"
+        # Never as a page: what a report holds is not ours to run.
+        return send_file(path, "application/octet-stream", as_attachment=True, download_name=dated)
+
+    @app.get("/sources/<path:name>")
+    def source(name: str) -> str:
+        reader = request.args.get("report")
+        return page("source.html", lambda site: inputs.input_view(site, name, reader, _number("dates")))
+
+    @app.get("/inboxes/<path:name>")
+    def inbox(name: str) -> str:
+        outcome = request.args.get("outcome", type=Outcome)
+        return page("inbox.html", lambda site: inboxes.inbox_view(site, name, outcome, _number("page")))
+
+    @app.get("/simulate")
+    def simulate() -> str:
+        return simulating.page(simulations)
+
+    app.register_error_handler(Exception, _error_page)
+    return app
+
+
+def _number(name: str) -> int:
+    return request.args.get(name, 1, type=int)
+
+
+def _date(text: str) -> dt.date:
+    try:
+        return dt.date.fromisoformat(text)
+    except ValueError:
+        abort(404, "That is not a date. Write it as in 2027-01-31.")
+
+
+def _error_page(error: Exception) -> tuple[str, int]:
+    if isinstance(error, HTTPException):
+        heading, sentence, status = error.name.capitalize(), error.description, error.code or 500
+    elif isinstance(error, UsageError):
+        heading, sentence, status = "Not found", str(error), 404
+    else:
+        heading, sentence = "This cannot be shown just now", explain(error)
+        status = 503 if isinstance(error, DaygateError | OSError) else 500
+    return render_template("error.html", heading=heading, sentence=sentence), status

@@ -1,0 +1,68 @@
+"""Serves the page from a thread of this process."""
+
+import errno
+import logging
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from waitress import create_server, wasyncore
+
+from daygate.clock import Clock
+from daygate.config.loading import Config
+from daygate.errors import Fault, UsageError
+from daygate.web.app import create_app
+from daygate.web.guard import is_loopback
+from daygate.web.simulations import Simulations
+
+# The only thing that is ever sent to the page is the token.
+_LARGEST_REQUEST = 8192
+
+
+@contextmanager
+def serving_page(
+    config: Callable[[], Config], clock: Clock, host: str, port: int, token: str | None
+) -> Iterator[str]:
+    """Yields the page's address. `config` gives the config that is now in force."""
+    host = host.strip("[]")
+    if not token and not is_loopback(host):
+        raise UsageError(
+            f'Other machines could reach the page at "{host}", so it needs a token. '
+            "Set DAYGATE_TOKEN to a long random text, or leave --host out."
+        )
+    # Waitress warns whenever two requests have to queue.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    with _listen(host, port) as listener, closing(Simulations()) as simulations:
+        bound, port = listener.getsockname()[:2]
+        channels: dict[int, Any] = {}
+        server: Any = create_server(
+            create_app(config, clock, token, simulations),
+            map=channels,
+            sockets=[listener],
+            ident="daygate",
+            max_request_body_size=_LARGEST_REQUEST,
+        )
+        thread = threading.Thread(target=server.run, name="page", daemon=True)
+        thread.start()
+        shown = socket.gethostname() if bound in ("0.0.0.0", "::") else host
+        try:
+            yield f"http://{f'[{shown}]' if ':' in shown else shown}:{port}"
+        finally:
+            server.task_dispatcher.shutdown()
+            # Sockets must be closed by the thread that is watching them.
+            server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
+            thread.join()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, TypeError) as error:  # TypeError is for a name that no host could have.
+        if getattr(error, "errno", None) == errno.EADDRINUSE:
+            raise Fault(
+                f"Port {port} is in use, perhaps by another `daygate serve`. Choose another with --port."
+            ) from error
+        reason = getattr(error, "strerror", None) or error
+        raise Fault(f"The page cannot be served at {host}, port {port}: {reason}.") from error

@@ -1,0 +1,91 @@
+"""What templates can call, and the rule that no text reaches a page unredacted."""
+
+import datetime as dt
+from typing import Any
+
+from flask import Flask, g, url_for
+from jinja2 import StrictUndefined
+from markupsafe import Markup, escape
+
+from daygate import wording
+from daygate.calendar import Period
+from daygate.engine.views.inputs import SPANS
+from daygate.ledger.runs import Status
+from daygate.secrets import redact
+from daygate.web import charts, timeline
+
+MEANINGS = {
+    Status.CLEAN: "Published",
+    Status.RETRIED: "Published after retries",
+    Status.STALE: "Published under a banner",
+    Status.BLOCKED: "A gate or a check refused the data",
+    Status.FAILED: "A fault outside the data",
+    Status.LATE: "An input missed the deadline",
+    Status.WAITING: "Not finished yet",
+    Status.MISSED: "Could not be caught up",
+}
+# The states of inputs, steps, counts and deliveries borrow the look of the nearest status.
+_LOOKS = {
+    **{status.lower(): status.lower() for status in Status},
+    **dict.fromkeys(("ok", "ready", "passed", "loaded"), "clean"),
+    **dict.fromkeys(("rejected", "wrong count", "wrong schema"), "blocked"),
+    **dict.fromkeys(("accepted", "new normal"), "accepted"),
+    "away": "retried",
+    "not fresh": "stale",
+}
+
+
+def set_up(app: Flask) -> None:
+    jinja = app.jinja_env
+    jinja.finalize, jinja.undefined = _redacted, StrictUndefined
+    jinja.trim_blocks = jinja.lstrip_blocks = True
+    jinja.globals.update(
+        link=link, count=wording.count, meanings=MEANINGS, spans=SPANS, charts=charts, timeline=timeline.draw
+    )
+    jinja.filters.update(
+        look=lambda state: _LOOKS.get(str(state).lower(), "missed"),
+        number="{:,}".format,
+        day=day,
+        period=period,
+        when=when,
+        clock=clock,
+        duration=timeline.duration,
+        listing=wording.listing,
+    )
+    # Now, so that no visitor waits for it.
+    for name in jinja.list_templates():
+        jinja.get_template(name)
+
+
+def _redacted(value: object) -> object:
+    if value is None:
+        return ""
+    # Markup is what a template or `link` made, from parts that came through here already.
+    return value if isinstance(value, Markup | int | float) else redact(str(value))
+
+
+def link(endpoint: str, **values: Any) -> Markup:
+    return escape(url_for(endpoint, **values))
+
+
+def day(date: dt.date) -> str:
+    """As in "Mon 1 Mar", with the year unless it is this one."""
+    year = "" if date.year == g.config.today(g.now).year else f" {date.year}"
+    return f"{date:%a} {date.day} {date:%b}{year}"
+
+
+def period(covered: Period) -> str:
+    if covered.span == "month":
+        return f"{covered.end:%B %Y}"
+    whole = f"{covered.end:%A} {covered.end.day} {covered.end:%B %Y}"
+    return whole if covered.span == "day" else f"the week to {whole}"
+
+
+def clock(moment: dt.datetime, form: str = "%H:%M") -> str:
+    return format(moment.astimezone(g.config.zone), form)
+
+
+def when(moment: dt.datetime) -> str:
+    date = g.config.today(moment)
+    near = {-1: "yesterday", 0: "today", 1: "tomorrow"}.get((date - g.config.today(g.now)).days)
+    return f"{near or day(date)}, {clock(moment)}"
