@@ -37,7 +37,7 @@ class SavedMorning(Struct, frozen=True):
             files, chosen = extracts.files(tx), None
             lacking: list[str] = []
             for run in _published(tx, report.name):
-                kept = {found.key for found in run.used if found.file is None or found.file in files}
+                kept = {f.key for f in run.used if f.file in files or f.name in site.config.project.inboxes}
                 if missing := [name for name in reads if f"source:{name}" not in kept]:
                     lacking = lacking or missing
                 elif not any(found.state is State.STALE for found in run.used):

@@ -59,7 +59,7 @@ class Timeline(Listener):
         return sorted((segment for _, segment in self._heard), key=lambda segment: segment.start)
 
     def log(self) -> list[LogLine]:
-        """In order of time. Looks are left out, as the wait or the outcome that follows says what they saw."""
+        """In order of time. Looks are left out: the wait or outcome that follows says what they saw."""
         return [
             LogLine(
                 self.local(moment),
