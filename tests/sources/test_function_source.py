@@ -95,3 +95,9 @@ def test_a_failure_is_a_sentence_and_only_an_outage_is_retried(read, code, words
     with pytest.raises(Fault, match=words) as raised:
         read(code)
     assert isinstance(raised.value, Transient) == passes
+
+
+def test_a_data_frames_categories_are_text_and_its_row_numbers_are_left_out(read):
+    kinds = "pa.DictionaryArray.from_arrays(pa.array([1, None]), pa.array(['a', 'b'], pa.string_view()))"
+    table = read(f"def rows(): return pa.table({{'kind': {kinds}, '__index_level_0__': [3, 7]}})")
+    assert table == pa.table({"kind": ["b", None]})

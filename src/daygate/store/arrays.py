@@ -72,7 +72,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, datetime):
         return datetime.combine(value.date(), value.timetz())
     if type(value).__module__ == "numpy":
-        value = value.tolist()
+        # A time in nanoseconds would come out as a plain integer.
+        value = (value.astype("datetime64[us]") if str(value.dtype) == "datetime64[ns]" else value).tolist()
     if isinstance(value, float) and value != value:
         return None
     return bytes(value) if isinstance(value, bytearray | memoryview) else value

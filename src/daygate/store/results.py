@@ -56,6 +56,8 @@ def _from_stream(stream: pa.RecordBatchReader, whose: str) -> Iterator[pa.Table]
 
 
 def _one_kind_of_text(values: Any) -> Any:
+    if isinstance(values, pa.ChunkedArray):
+        values = values.combine_chunks()
     if pa.types.is_dictionary(values.type):
-        values = values.cast(values.type.value_type)
+        return _one_kind_of_text(values.dictionary).take(values.indices)
     return values.cast(pa.string()) if values.type in (pa.large_string(), pa.string_view()) else values
