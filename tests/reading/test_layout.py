@@ -93,6 +93,11 @@ def test_a_control_total_is_verified_and_left_out(write):
     assert "missing or outdated total" in reason(write([HEADER, *DATA]), COLUMNS, totals_row=True)
 
 
+def test_a_data_row_that_happens_to_equal_the_rest_is_not_taken_for_the_control_total(write):
+    path = write([HEADER, ["A1", "Acme", 5], ["A2", "Birch", 5]])
+    assert "looks like data" in reason(path, COLUMNS, totals_row=True)
+
+
 def test_a_repeated_or_empty_key_is_rejected_with_its_cells(tmp_path):
     path = write_table(
         tmp_path / "t.xlsx", [HEADER, *DATA, ["A2", "NA", 5], [None, "Cole", 6], ["A1", "Dale", 7]]

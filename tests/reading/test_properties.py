@@ -7,14 +7,15 @@ import re
 import time
 import zipfile
 from datetime import date, datetime, timedelta
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from functools import partial
 
+import pyarrow as pa
 import pytest
 from support import tables
-from support.reading import reading, rows
+from support.reading import LONDON, reading, rows, spec
 
-from daygate.reading import Rejected, fingerprint
+from daygate.reading import Rejected, conform, fingerprint
 
 LETTERS = "abcXYZ019 ,;|\t\n\"'<>&éß€ж日😀"
 MAKERS = {
@@ -86,6 +87,25 @@ def test_a_table_of_many_blocks_reads_back_equal(tmp_path):
     for name in ("inline strings", ".csv"):
         WRITERS[name](tmp_path / "t", [list(columns), *data])
         assert rows(tmp_path / "t", columns) == data, name
+
+
+@pytest.mark.parametrize("type", ["money", "decimal", "decimal(3,3)", "decimal(5,0)", "decimal(38,20)"])
+@pytest.mark.parametrize("rounding", [False, True])
+@pytest.mark.parametrize("as_float", [False, True])
+def test_a_number_is_loaded_as_python_would_round_it_or_not_at_all(type, rounding, as_float):
+    r, declared = random.Random(type), spec({"v": type}, round=rounding, decimal=".")
+    digits, places = declared.columns["v"].precision, declared.columns["v"].scale
+    for _ in range(60):
+        whole, fraction = ("".join(r.choices("00959", k=r.choice([0, 1, 2, 3, 6]))) for _ in range(2))
+        typed = f"{r.choice(['', '-'])}{whole}.{fraction or 0}"
+        meant = Decimal(typed).quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP)
+        chunk = pa.table({"v": [float(typed) if as_float else typed, None]})
+        loading = conform([chunk], declared, name="t", zone=LONDON)
+        if abs(meant) < 10 ** (digits - places) and (rounding or meant == Decimal(typed)):
+            assert next(loading)["v"][0].as_py() == meant, typed
+        else:
+            with pytest.raises(Rejected):
+                next(loading)
 
 
 SPLICES = [

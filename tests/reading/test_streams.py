@@ -1,4 +1,4 @@
-"""Rows from databases, APIs and Google Sheets get the same typing as files."""
+"""Rows from databases, APIs and functions get the same typing as files."""
 
 from datetime import UTC, date, datetime
 from decimal import Decimal as D
@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 from support.reading import LONDON, spec
 
-from daygate.reading import Rejected, conform, read_rows
+from daygate.reading import Rejected, conform
 
 
 def conformed(chunks, columns, **keys):
@@ -27,6 +27,7 @@ def conformed(chunks, columns, **keys):
         (pa.array([0.1], pa.float32()), "money", D("0.1")),
         ([float("nan")], "money", None),
         (["1.234"], "decimal", D("1.234")),
+        (["#N/A"], "text", "#N/A"),
         ([1], "boolean", True),
         ([20270131], "date", date(2027, 1, 31)),
         ([datetime(2027, 1, 31)], "date", date(2027, 1, 31)),
@@ -42,7 +43,13 @@ def test_any_arrow_type_becomes_the_declared_one(values, type, meant):
 
 
 @pytest.mark.parametrize(
-    ("value", "type"), [(D("1.005"), "money"), (1000, "decimal(4,2)"), (1000.0, "decimal(4,2)")]
+    ("value", "type"),
+    [
+        (D("1.005"), "money"),
+        (D("1234567890123.454"), "money"),
+        (1000, "decimal(4,2)"),
+        (1000.0, "decimal(4,2)"),
+    ],
 )
 def test_a_value_that_does_not_fit_is_rejected_with_its_row(value, type):
     with pytest.raises(Rejected, match="sales, row 3: v must be a number"):
@@ -65,11 +72,3 @@ def test_chunks_are_passed_on_as_they_come():
 def test_a_missing_column_is_rejected():
     with pytest.raises(Rejected, match='"amounts" its new name'):
         conformed([{"amounts": [1]}], {"amount": "money"})
-
-
-def test_a_grid_is_read_like_a_sheet():
-    grid = [["Title"], [], ["Day", "Amount"], [date(2027, 1, 31), 5], ["1 Feb 2027"], ["", ""]]
-    found = read_rows(grid, spec({"day": "date", "amount": "money"}), name="plan", zone=LONDON)
-    assert found.table.to_pydict() == {"day": [date(2027, 1, 31), date(2027, 2, 1)], "amount": [5, None]}
-    with pytest.raises(Rejected, match="plan, cell B6"):
-        read_rows([*grid[:5], ["", "#REF!"]], spec({"amount": "money"}), name="plan", zone=LONDON)

@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, time
 from pathlib import Path
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from support.reading import reading, reason, rows
 from support.tables import write_html, write_table, write_xlsx_with_openpyxl, write_zip, zip_parts
@@ -96,6 +98,25 @@ def test_the_sheet_is_the_one_that_holds_the_table(xlsx):
     path = xlsx(grid=[["Read me"]], more_sheets={"Template": GRID[:1], "Data": GRID})
     assert reading(path, COLUMNS).sheet == "Data"
     assert 'Did you mean "Data"?' in reason(path, COLUMNS, sheet="Dta")
+
+
+def test_an_empty_template_does_not_hide_a_renamed_column_on_the_sheet_with_the_data(xlsx):
+    path = xlsx(grid=[["name", "n", "day"]], more_sheets={"Data": [["name", "n", "days"], ["a", 1, "Mon"]]})
+    assert 'sheet "Data", row 1: the column "day" is missing' in reason(path, COLUMNS | {"day": "text"})
+
+
+def test_rows_that_are_only_formatted_are_passed_over(xlsx):
+    path = xlsx()
+    parts = zip_parts(path)
+    empty = b"".join(b'<row r="%d" ht="20" customHeight="1"/>' % n for n in range(4, 150_000))
+    parts[SHEET] = parts[SHEET].replace(b"</sheetData>", empty + b"</sheetData>")
+    assert rows(write_zip(path, parts), COLUMNS) == GRID[1:]
+
+
+def test_a_web_pages_header_and_rows_may_be_in_separate_tables(tmp_path):
+    page = "<table><tr><th>name<th>n</table><table><tr><td>a &amp; b<td>1<tr><td><b>c</b><td>5</table>"
+    (tmp_path / "t.xls").write_text(page, encoding="utf-8")
+    assert rows(tmp_path / "t.xls", COLUMNS) == GRID[1:]
 
 
 def test_two_sheets_that_hold_the_table_are_not_chosen_between(xlsx):
@@ -244,3 +265,16 @@ class TestMemory:
             "<table:table-cell><text:p>x</text:p></table:table-cell></table:table-row>"
         )
         assert "millions of cells" in reason(write_table(tmp_path / "t.ods", GRID, more_xml=row), COLUMNS)
+
+    def test_one_long_string_in_every_row_of_a_parquet_file_is_refused(self, tmp_path):
+        names = pa.DictionaryArray.from_arrays(pa.array([0] * 60_000, pa.int32()), ["x" * 500_000])
+        pq.write_table(
+            pa.table({"name": names, "n": range(60_000)}), tmp_path / "t.parquet", store_schema=False
+        )
+        outcome, megabytes = outcome_and_megabytes(tmp_path / "t.parquet")
+        assert "it unpacks to" in outcome and megabytes < 200
+
+    def test_blank_lines_under_a_wide_header_cost_nothing(self, tmp_path):
+        path = write_table(tmp_path / "t.csv", [GRID[0] + ["x"] * 5000] + [[]] * 100_000)
+        outcome, megabytes = outcome_and_megabytes(path)
+        assert (outcome, megabytes < 200) == ("[]", True)

@@ -3,7 +3,7 @@
 from daygate.reading.files import Proposal, propose, read_table
 from daygate.reading.fingerprints import fingerprint
 from daygate.reading.rejection import Broken, Rejected
-from daygate.reading.streams import conform, read_rows
+from daygate.reading.streams import conform
 from daygate.reading.table import Reading
 from daygate.reading.values import arrow_type
 
@@ -16,6 +16,5 @@ __all__ = [
     "conform",
     "fingerprint",
     "propose",
-    "read_rows",
     "read_table",
 ]

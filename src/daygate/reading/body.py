@@ -1,7 +1,7 @@
 """Finds a sheet's table: its header, and the rows below it that are data."""
 
 from collections import deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -46,8 +46,12 @@ def locate(sheets: Sequence[Sheet], declared: Collection[str], file: str, wanted
     bodies = [_body(sheet, declared, Place(file, sheet.name, sheet.unit)) for sheet in sheets]
     headed = [(body, body.header) for body in bodies if body.header]
     holding = [body for body, header in headed if header.complete]
-    if len(holding) > 1:
-        holding = [body for body in holding if body.has_rows()] or holding[:1]
+    # An empty template must not win over the sheet with the data, even if that has a column renamed.
+    nearly = any(not header.complete and len(header.found) * 2 > len(declared) > 0 for _, header in headed)
+    if len(holding) > 1 or (holding and nearly):
+        holding = [body for body in holding if body.has_rows()] or ([] if nearly else holding[:1])
+        if not holding:
+            headed = [(body, header) for body, header in headed if not header.complete]
     if len(holding) > 1 and not declared:
         holding = [body for body in holding if not body.sheet.hidden] or holding
     if len(holding) > 1:
@@ -82,6 +86,8 @@ def _body(sheet: Sheet, declared: Collection[str], place: Place) -> Body:
 
     header = headers.search(rows(), declared)
     if header is None or not header.complete:
+        if isinstance(blocks, Generator):  # It may be reading ahead.
+            blocks.close()
         return Body(sheet, place, header, iter(()))
     row = pa.scalar(header.row, pa.int64())
     below = [block.take(slice(pc.less_equal(block.rows, row).true_count, None)) for block in seen]

@@ -14,6 +14,8 @@ from daygate.reading.arrays import any_of, whole
 from daygate.reading.header import Header
 from daygate.reading.rejection import Unreadable
 
+MOST_COLUMNS = 16_384
+MOST_CELLS = 500_000_000
 CELLS_PER_BLOCK = 200_000
 _MOST_CELLS_IN_BLOCK = 10_000_000
 
@@ -178,6 +180,11 @@ class Block:
         """One row's cells that hold something."""
         cells = ((position, column[index]) for position, column in sorted(self.columns.items()))
         return {position: value for position, value in cells if value is not None}
+
+
+def check_size(cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise Unreadable(f"it has more than {MOST_CELLS:,} cells. Split it into several files.")
 
 
 def check_spread(rows: int, columns: int) -> None:

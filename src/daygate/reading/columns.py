@@ -55,7 +55,7 @@ class Column:
     def _context(self, reading: str | None = None) -> Context:
         kind, spec = self.type.kind, self.spec
         given = spec.decimal if kind in NUMERIC else spec.date_order if kind in TEMPORAL else None
-        return Context(self.type, self.zone, given or reading, spec.round, spec.years_from)
+        return Context(self.type, self.zone, given or reading, spec.round, years_from=spec.years_from)
 
     def read(self, cells: Cells, rows: pa.Array, reading: str | None = None) -> Piece:
         """Changes nothing here, so that blocks can be read on several threads."""

@@ -7,14 +7,13 @@ import pyarrow as pa
 
 from daygate.config.inputs import InputConfig
 from daygate.reading import header as headers
-from daygate.reading.body import locate
-from daygate.reading.cells import Cells, Sheet, blocks_of
+from daygate.reading.cells import Cells
 from daygate.reading.columns import Column, settle
 from daygate.reading.rejection import Place, rejection
-from daygate.reading.table import Reading, read_body, table_of
+from daygate.reading.table import table_of
 from daygate.reading.values import NUMERIC
 from daygate.reading.values.context import DOUBT
-from daygate.reading.values.text import tidied
+from daygate.reading.values.text import trimmed
 
 
 def conform(
@@ -38,7 +37,7 @@ def conform(
         rows = pa.arange(done + 1, done + 1 + len(chunk))
         done += len(chunk)
         for column in columns:
-            column.add(column.read(tidied(Cells.from_arrow(chunk.column(at[column.name]))), rows))
+            column.add(column.read(trimmed(Cells.from_arrow(chunk.column(at[column.name]))), rows))
         settle(columns)
         if not any(column.is_undecided for column in columns):
             yield _release(columns, place)
@@ -57,16 +56,3 @@ def _release(columns: Sequence[Column], place: Place) -> pa.Table:
     for column in columns:
         column.pieces.clear()
     return table
-
-
-def read_rows(rows: Sequence[Sequence[object]], spec: InputConfig, *, name: str, zone: ZoneInfo) -> Reading:
-    """Read a grid of cell values, whose first is A1, as a sheet of a workbook is read."""
-
-    def cell(value: object) -> object:
-        return str(value) if getattr(value, "tzinfo", None) else value
-
-    numbered = (
-        (number, {at: cell(value) for at, value in enumerate(row) if value is not None and value != ""})
-        for number, row in enumerate(rows, 1)
-    )
-    return read_body(locate([Sheet(None, lambda: blocks_of(numbered))], spec.columns, name, None), spec, zone)

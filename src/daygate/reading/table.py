@@ -1,5 +1,6 @@
 """Turns the rows below a header into a typed table, or rejects them all."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,14 +15,12 @@ from daygate.config.inputs import ColumnType, InputConfig
 from daygate.reading import keys, totals
 from daygate.reading.arrays import in_order, whole
 from daygate.reading.body import Body, data_rows, tidy, until_blank_row
-from daygate.reading.cells import Block, Merge, spelled
+from daygate.reading.cells import Block, CellError, Merge, check_size, spelled
 from daygate.reading.columns import Column, Piece, settle
 from daygate.reading.header import Header
-from daygate.reading.rejection import FAULTS_SHOWN, Broken, Flaw, Place, Rejected, letters, rejection
+from daygate.reading.rejection import FAULTS_SHOWN, Broken, Flaw, Rejected, letters, quoted, rejection
 from daygate.reading.values import arrow_type
 from daygate.wording import count
-
-MOST_CELLS = 500_000_000
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ class Assembly:
         self.body, self.header, self.place = body, body.header, body.place
         at = self.header.positions
         self.columns = [Column(name, type, at[name], spec, zone) for name, type in types.items()]
-        self.parts = [part for part in in_order(self._part, _limited(body.blocks, self.place)) if part]
+        self.parts = [part for part in in_order(self._part, _limited(body.blocks)) if part]
         for part in self.parts:
             for column, piece in zip(self.columns, part.pieces, strict=True):
                 column.add(piece)
@@ -111,9 +110,7 @@ class Assembly:
         for column in self.columns:
             flaws += column.flaws(self.place, ignored)
         if control:
-            flaws += self._unreadable_totals(control[0])
-            if not flaws:
-                flaws = self.totals.verify_last()
+            flaws = flaws or self._control_flaws(control[0], recognised=control[0] in sums)
             table, rows = table[:-1], rows[:-1]
         flaws += _merged(self.body.sheet.merges, self.columns, rows, ignored)
         if unique:
@@ -123,16 +120,22 @@ class Assembly:
             raise rejection(self.place, flaws)
         return Reading(table, rows, self.place.sheet)
 
-    def _unreadable_totals(self, row: int) -> list[Flaw]:
-        """A total that is not a number must not pass for one that was left empty."""
+    def _control_flaws(self, row: int, recognised: bool) -> list[Flaw]:
         last = next(part.last for part in reversed(self.parts) if len(part.rows))
-        return [
-            Flaw(row, (column.position,), f"the total of {column.name} is not a number ({text}). Correct it.")
+        # A total that is not a number must not pass for one that was left empty.
+        flaws = [
+            Flaw(row, (column.position,), f"the total of {column.name} is {quoted(value)}. Correct it.")
             for column in self.totals.numeric
             if not self.table[column.name][-1].is_valid
-            and (text := spelled(last.get(column.position)))
-            and (text[0] == "#" or "formula" in text or text[0].isdigit())
+            and isinstance(value := last.get(column.position), str)
+            and (isinstance(value, CellError) or re.match(r"\W*\d", value))
         ]
+        flaws = flaws or self.totals.verify_last()
+        labelled = any(label.row == row for part in self.parts[-1:] for label in part.labels)
+        described = [self.table[column.name][-1].is_valid for column in self.totals.descriptive]
+        if flaws or recognised or labelled or len(described) < 2 or not all(described):
+            return flaws
+        return [Flaw(row, (), "totals_row is set, but the last row looks like data. Add the totals row.")]
 
     def _ragged(self, ignored: Sequence[int]) -> list[Flaw]:
         tables = [part.ragged for part in self.parts if part.ragged is not None]
@@ -159,12 +162,10 @@ def table_of(columns: Sequence[Column]) -> pa.Table:
     )
 
 
-def _limited(blocks: Iterable[Block], place: Place) -> Iterator[Block]:
+def _limited(blocks: Iterable[Block]) -> Iterator[Block]:
     cells = 0
     for block in blocks:
-        cells += len(block) * len(block.columns)
-        if cells > MOST_CELLS:
-            raise Rejected(f"{place}: it has more than {MOST_CELLS:,} cells. Split it into several files.")
+        check_size(cells := cells + len(block) * len(block.columns))
         yield block
 
 

@@ -22,7 +22,7 @@ _WORDS = (
 )
 _ASIAN = r"合\s*[计計]|总计|總計|総計|小[计計]|합계"
 _LABEL = re.compile(rf"(?i)^\W*({_WORDS})\b|\s({_WORDS})\W*$|^\W*({_ASIAN})")
-_BARE_LABEL = re.compile(rf"(?i)\W*({_WORDS}|{_ASIAN})\W*")
+_BARE_LABEL = rf"(?i)\W*({_WORDS}|{_ASIAN})\W*"
 _MOST_LABELS = 1000  # From each end of the table.
 _CHANCE_RULED_OUT = 5  # Among fewer numbers, one may well happen to be the sum of the others.
 
@@ -111,8 +111,9 @@ class Totals:
             return False
         if usual:
             return True
+        # With nothing else to go by, "Total" may be a name unless it comes last. "Subtotal" is not.
         is_last = 0 < index == len(self.table) - 1
-        return bool(_BARE_LABEL.fullmatch(label.text)) and (is_last or len(label.text) > len("Result"))
+        return bool(re.fullmatch(_BARE_LABEL, label.text)) and (is_last or len(label.text) > len("Result"))
 
     def ends_in_total(self, has_gaps: bool) -> bool:
         """Whether the last row, whatever it is called, is the sum of the others beyond coincidence."""

@@ -15,8 +15,8 @@ from daygate.reading.formats import PASSWORD, SAVE_AS, too_large, unpacked_limit
 from daygate.reading.rejection import Unreadable, damaged
 
 # Real sheets pack about 10 to 1, and very repetitive ones under 100 to 1. Deflate can reach 1,000 to 1.
-_MOST_PACKED = 300
-_ANY_RATIO_BELOW = 50_000_000
+_MOST_PACKED = 500
+_ANY_RATIO_BELOW = 10_000_000
 _LARGEST_SMALL_PART = 50_000_000
 
 
@@ -81,10 +81,11 @@ class Archive:
         self.unpacked = sum(info.file_size for info in zip.infolist())
         if self.unpacked > limit:
             raise too_large(limit)
-        if self.unpacked > max(_ANY_RATIO_BELOW, _MOST_PACKED * size):
+        sizes = [(self.unpacked, size), *((info.file_size, info.compress_size) for info in zip.infolist())]
+        if any(unpacked > max(_ANY_RATIO_BELOW, _MOST_PACKED * packed) for unpacked, packed in sizes):
             raise Unreadable(
-                f"it unpacks to {self.unpacked // size:,} times its size, and the limit is {_MOST_PACKED} "
-                "times. Save it again from a spreadsheet program."
+                f"it unpacks to more than {_MOST_PACKED} times its size, which is the limit. "
+                "Save it again from a spreadsheet program."
             )
         for info in zip.infolist():
             if info.flag_bits & 1:

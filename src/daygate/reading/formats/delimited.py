@@ -19,14 +19,13 @@ import pyarrow.csv as arrow_csv
 from daygate.config.inputs import FileInputConfig
 from daygate.reading import header as headers
 from daygate.reading.arrays import raw, whole
-from daygate.reading.cells import Block, Cells, Sheet
+from daygate.reading.cells import MOST_COLUMNS, Block, Cells, Sheet
 from daygate.reading.rejection import Unreadable
 
 _SEPARATORS = ",;\t|"
 _RARE_SEPARATORS = "~^¦:"
 _NONE = "\x1f"  # A table of one column has no separator, so its values may hold commas.
 _SEP_LINE = re.compile(rb'"?sep=([^\r\n"])"?[,;\t ]*(?:\r\n?|\n)', re.I)
-_MOST_COLUMNS = 16_384
 _LONGEST_FIELD = 1 << 24
 
 csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
@@ -73,11 +72,11 @@ def sheet_in(head: bytes, pieces: Iterator[bytes], spec: FileInputConfig) -> She
         separator = _NONE
     records = _first_records(head, separator, skip)
     last_line, fields = next((end, fields) for line, end, fields in records if line == header.row)
-    if len(fields) > _MOST_COLUMNS:
-        raise Unreadable(f"it has more than {_MOST_COLUMNS:,} columns, so it is not a table.")
-    first_row = next((row for _, _, row in records if _names(row)), fields)
+    if len(fields) > MOST_COLUMNS:
+        raise Unreadable(f"it has more than {MOST_COLUMNS:,} columns, so it is not a table.")
+    first_rows = list(islice((row for _, _, row in records if "".join(row).strip()), 20))
     rest = head[sum(map(len, islice(_lines(head), last_line))) :]
-    sheet = Sheet(None, lambda: parser.blocks(), unit="line", header=header, width=_width(fields, first_row))
+    sheet = Sheet(None, lambda: parser.blocks(), unit="line", header=header, width=_width(fields, first_rows))
     parser = _Parser(separator, sheet, last_line + 1, _between_records(chain([rest], pieces)))
     return sheet
 
@@ -116,11 +115,11 @@ def _names(fields: list[str]) -> headers.Names:
     return {at: text for at, text in texts if text}
 
 
-def _width(header: list[str], first_row: list[str]) -> int:
+def _width(header: list[str], rows: list[list[str]]) -> int:
     """Some programs end every row with a separator but not the header, or the other way round."""
     named = max(_names(header)) + 1
-    differs_in_nothing = len(first_row) >= named and not "".join(first_row[len(header) :]).strip()
-    return len(first_row) if differs_in_nothing and len(first_row) <= _MOST_COLUMNS else len(header)
+    alike = [len(row) for row in rows if named <= len(row) <= MOST_COLUMNS and not _names(row[len(header) :])]
+    return max([len(header), *alike], key=alike.count)
 
 
 def _between_records(pieces: Iterator[bytes]) -> Iterator[bytes]:
@@ -166,7 +165,9 @@ class _Parser:
                 yield from self._irregular(piece)
 
     def _regular(self, piece: bytes) -> Block | None:
-        if not self.separator.isascii():
+        # Arrow would make a whole row of each blank line.
+        cells = (piece.count(b"\n") or piece.count(b"\r")) * self.width
+        if not self.separator.isascii() or cells > 2 * len(piece):
             return None
         if (
             b'"' in piece

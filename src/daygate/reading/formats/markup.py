@@ -6,12 +6,10 @@ from datetime import datetime
 from functools import partial
 from html.parser import HTMLParser
 
-from daygate.reading.cells import NO_RESULT, CellError, Merge, Sheet, blocks_of
+from daygate.reading.cells import MOST_COLUMNS, NO_RESULT, CellError, Merge, Sheet, blocks_of
 from daygate.reading.formats import SAVE_AS
 from daygate.reading.formats.archive import as_damage, local, xml_parser
 from daygate.reading.rejection import Unreadable, damaged
-
-_MOST_COLUMNS = 16_384
 
 
 def sheets_in(pieces: Iterator[bytes], head: bytes) -> list[Sheet]:
@@ -28,7 +26,20 @@ def sheets_in(pieces: Iterator[bytes], head: bytes) -> list[Sheet]:
         raise Unreadable(
             f"this is an HTML or XML page with no table in it, whatever its name says. {SAVE_AS}"
         )
-    return [table.sheet(f"HTML table {number}") for number, table in enumerate(page.tables, 1)]
+    return [_one_below_another(page.tables).sheet(None)]
+
+
+def _one_below_another(tables: "list[_Table]") -> "_Table":
+    """As Excel opens a page. A header and its rows are often in separate tables."""
+    joined = _Table()
+    for table in tables:
+        top = joined.row
+        joined.rows |= {top + number: row for number, row in table.rows.items()}
+        joined.merges += [
+            m._replace(top=top + m.top, bottom=top + min(m.bottom, table.row)) for m in table.merges
+        ]
+        joined.row += table.row + 1
+    return joined
 
 
 class _Table:
@@ -44,7 +55,7 @@ class _Table:
         """`across` and `down` count the cells that are merged into this one."""
         self.row = self.row or 1
         self.cell = Merge(self.row, self.column, self.row + down, self.column + across)
-        if not 0 <= self.column <= self.cell.right < _MOST_COLUMNS:
+        if not 0 <= self.column <= self.cell.right < MOST_COLUMNS:
             raise ValueError("it has too many columns")
         if across or down:
             self.merges.append(self.cell)
@@ -55,7 +66,7 @@ class _Table:
             self.rows.setdefault(self.cell.top, {})[self.cell.left] = value
         self.cell = None
 
-    def sheet(self, name: str) -> Sheet:
+    def sheet(self, name: str | None) -> Sheet:
         return Sheet(name, partial(blocks_of, sorted(self.rows.items())), self.merges)
 
 

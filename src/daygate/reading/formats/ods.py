@@ -11,6 +11,7 @@ from functools import partial
 
 from daygate.reading.cells import (
     CELLS_PER_BLOCK,
+    MOST_COLUMNS,
     NO_RESULT,
     Block,
     CellError,
@@ -24,7 +25,6 @@ from daygate.reading.formats.archive import Archive, as_damage, xml_parser
 from daygate.reading.rejection import Unreadable
 
 _DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
-_MOST_COLUMNS = 16_384
 _MOST_REPEATED = 2_000_000  # Cells or characters that a few bytes can ask for.
 _NUMBERS = ("float", "percentage", "currency")
 
@@ -87,7 +87,8 @@ class _Content:
             self._end_cell(covered=name != "table:table-cell")
         elif name == "table:table-row":
             if self.row:
-                self._repeat((self.repeats - 1) * len(self.row))
+                if self.repeats > 1:
+                    self._repeat((self.repeats - 1) * sum(map(_weight, self.row.values())))
                 self.rows += [(self.number + n, self.row) for n in range(self.repeats)]
                 self.held += self.repeats * len(self.row)
             self.number += self.repeats
@@ -102,13 +103,12 @@ class _Content:
         if covered or not (cell or self.texts):
             return
         if (value := _value(cell, self.texts)) is not None:
-            if self.column > _MOST_COLUMNS:
+            if self.column > MOST_COLUMNS:
                 raise ValueError("it has too many columns")
             self.row[column] = value
             if self.column > column + 1:
-                self.row.update(
-                    dict.fromkeys(range(column, column + self._repeat(self.column - column)), value)
-                )
+                self._repeat((self.column - column - 1) * _weight(value))
+                self.row.update(dict.fromkeys(range(column, self.column), value))
         if "table:number-rows-spanned" in cell or "table:number-columns-spanned" in cell:
             rows, columns = (int(cell.get(f"table:number-{n}-spanned", 1)) for n in ("rows", "columns"))
             self.sheets[-1].merges.append(
@@ -124,6 +124,10 @@ class _Content:
     def _flush(self) -> None:
         self.blocks += blocks_of(self.rows)
         self.rows, self.held = [], 0
+
+
+def _weight(value: object) -> int:
+    return 1 + len(value) // 50 if isinstance(value, str) else 1
 
 
 def _each(blocks: list[Block]) -> Iterator[Block]:

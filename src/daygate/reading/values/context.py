@@ -21,6 +21,7 @@ class Context:
     zone: ZoneInfo
     reading: str | None = None  # The decimal mark or the order of day and month, once it is known.
     round: bool = False
+    exact: bool = False  # The numbers were never floats, so they hold no binary noise.
     years_from: int | None = None
     proofs: dict[str, int] = field(default_factory=dict)  # By reading, or DOUBT where two differ.
     units: dict[str, int] = field(default_factory=dict)  # By currency or "%"; "" for a bare number.

@@ -6,6 +6,7 @@ A "numeral" is a number as plain text, such as -1234.5. Whatever cannot be read 
 import decimal
 import re
 import unicodedata
+from dataclasses import replace
 from decimal import Decimal
 
 import pyarrow as pa
@@ -163,7 +164,7 @@ def from_numerals(numerals: pa.Array, arrow: pa.DataType, context: Context) -> p
     if values is not None and not fits.false_count:
         return values
     if values is None:
-        return per_distinct(numerals, lambda numeral: _fitted(numeral, arrow, context.round), arrow)
+        return per_distinct(numerals, lambda numeral: _fitted(numeral, arrow, context), arrow)
     # A short numeral holds no binary noise, so its extra places are real.
     rest = without(numerals, fits)
     is_short = pc.match_substring_regex(rest, r"^-?[\d.]{1,14}$")
@@ -175,9 +176,7 @@ def from_numerals(numerals: pa.Array, arrow: pa.DataType, context: Context) -> p
             rounded = only(rounded, pc.less(pc.abs(rounded), pa.scalar(Decimal(10**digits), exact.type)))
         found.append(rounded.cast(arrow))
     long = without(rest, is_short)
-    return first_of(
-        [*found, per_distinct(long, lambda numeral: _fitted(numeral, arrow, context.round), arrow)]
-    )
+    return first_of([*found, per_distinct(long, lambda numeral: _fitted(numeral, arrow, context), arrow)])
 
 
 def digits_of(arrow: pa.DataType) -> tuple[int, int]:
@@ -185,7 +184,7 @@ def digits_of(arrow: pa.DataType) -> tuple[int, int]:
     return (19, 0) if arrow == pa.int64() else (arrow.precision - arrow.scale, arrow.scale)
 
 
-def _fitted(numeral: str, arrow: pa.DataType, rounding: bool) -> Decimal | int | None:
+def _fitted(numeral: str, arrow: pa.DataType, context: Context) -> Decimal | int | None:
     digits, places = digits_of(arrow)
     number = Decimal(numeral)
     if not number.is_finite() or (number and number.adjusted() >= digits):
@@ -193,12 +192,12 @@ def _fitted(numeral: str, arrow: pa.DataType, rounding: bool) -> Decimal | int |
     step = Decimal(1).scaleb(-places)
     fitted = number.quantize(step, context=EXACT)
     if fitted != number:
-        if len(number.as_tuple().digits) >= 15 and abs(number) < 1e13:
+        if not context.exact and len(number.as_tuple().digits) >= 15 and abs(number) < 1e13:
             number = Decimal(f"{number:.15g}")
             fitted = number.quantize(step, context=EXACT)
             if abs(fitted - number) <= _slack(places):
                 number = fitted
-        if fitted != number and not (rounding and arrow != pa.int64()):
+        if fitted != number and not (context.round and arrow != pa.int64()):
             return None
     if arrow == pa.int64():
         return int(fitted) if -(2**63) <= fitted < 2**63 else None
@@ -247,4 +246,6 @@ def from_native(layer: pa.Array, arrow: pa.DataType, context: Context) -> pa.Arr
     # Arrow's decimal to float is not always the nearest float, as its text to float is.
     direct = not (pa.types.is_decimal(layer.type) and context.type.kind is Kind.FLOAT)
     values = cast_or_none(layer, arrow) if direct else None
-    return from_numerals(layer.cast(pa.string()), arrow, context) if values is None else values
+    if values is not None:
+        return values
+    return from_numerals(layer.cast(pa.string()), arrow, replace(context, exact=True))

@@ -30,14 +30,12 @@ _BOOLEANS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), F
 _NOTHING = pa.scalar("", pa.string())
 
 
-def tidied(cells: Cells) -> Cells:
-    """With its text trimmed and in NFC, empty text as an empty cell, and "#N/A" as the error that it is."""
-    text, errors = cells.text, cells.errors
+def trimmed(cells: Cells) -> Cells:
+    """With its text trimmed and in NFC, and empty text as an empty cell."""
+    text = cells.text
     if text is None:
         return cells
     data = raw(text)
-    if b"=" in data and b'="' in data:  # How exports keep Excel from dropping leading zeros.
-        text = pc.replace_substring_regex(text, r'^\s*="([^"]*)"\s*$', r"\1")
     if not data.isascii():
         text = pc.utf8_trim(text, _SPACES + _INVISIBLE)
         if not unicodedata.is_normalized("NFC", data.decode("utf-8", "replace")):
@@ -47,13 +45,26 @@ def tidied(cells: Cells) -> Cells:
     if b"\r" in data:
         text = pc.replace_substring(text, "\r\n", "\n")
     text = without(text, pc.equal(text, _NOTHING))
-    # A NUL is a sign of damage, and databases refuse it.
+    return Cells(cells.size, None if text.null_count == len(text) else text, cells.native, cells.errors)
+
+
+def tidied(cells: Cells) -> Cells:
+    """Trimmed, and with what a spreadsheet leaves in a file understood: "#N/A" is an error, not text."""
+    if cells.text is None:
+        return cells
+    data = raw(cells.text)
+    if b"=" in data and b'="' in data:  # How exports keep Excel from dropping leading zeros.
+        cells = replace(cells, text=pc.replace_substring_regex(cells.text, r'^\s*="([^"]*)"\s*$', r"\1"))
+    cells = trimmed(cells)
+    if (text := cells.text) is None:
+        return cells
     suspects = [pc.is_in(text, _ERRORS)] if b"#" in data else []
-    suspects += [pc.match_substring(text, "\0")] if b"\0" in data else []
-    if suspects and (wrong := any_of(suspects)).true_count:
-        errors = first_of([only(text, wrong), *([] if errors is None else [errors])])
-        text = without(text, wrong)
-    return replace(cells, text=None if text.null_count == len(text) else text, errors=errors)
+    if b"\0" in data:  # A sign of damage, which databases refuse.
+        suspects.append(pc.match_substring(text, "\0"))
+    if not suspects or not (wrong := any_of(suspects)).true_count:
+        return cells
+    errors = first_of([only(text, wrong), *([] if cells.errors is None else [cells.errors])])
+    return replace(cells, text=without(text, wrong), errors=errors)
 
 
 def without_nulls(cells: Cells, null_values: tuple[str, ...]) -> Cells:

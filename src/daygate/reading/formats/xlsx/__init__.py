@@ -56,11 +56,13 @@ def sheets_in(archive: Archive, main: str, stack: ExitStack) -> list[Sheet]:
     def blocks(part: str, merges: list[Merge]) -> Iterator[Block]:
         return stack.enter_context(closing(_blocks(archive, part, book, merges)))
 
-    sheets = []
+    sheets: list[Sheet] = []
+    seen: set[str] = set()
     for name, parent, attributes in described:
         if (name, parent) == ("sheet", "sheets"):
             kind, part = relations[attributes["id"]] if attributes.get("id") else ("", "")
-            if kind == "worksheet":
+            if kind == "worksheet" and part not in seen:
+                seen.add(part)
                 merges: list[Merge] = []
                 hidden = attributes.get("state", "visible") != "visible"
                 sheets.append(Sheet(attributes["name"], partial(blocks, part, merges), merges, hidden))

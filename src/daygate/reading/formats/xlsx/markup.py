@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daygate.reading.arrays import in_order, only, per_distinct, raw, whole
+from daygate.reading.cells import MOST_COLUMNS
 from daygate.reading.formats.archive import local, xml_parser
 from daygate.reading.rejection import Unreadable, damaged
 
@@ -49,15 +50,16 @@ class Part:
         self.prefix, data = opening[1].decode(), data[opening.end() :]
         closing, record_end = b"</%s%s" % (opening[1], self.container), b"</%s%s>" % (opening[1], self.record)
         while not opening[2]:
-            cut = data.rfind(record_end)
-            cut = 0 if cut < 0 else cut + len(record_end)
+            last = data.rfind(record_end)
+            # A million rows that are only formatted have no end tags at all.
+            cut = max(last + len(record_end) if last >= 0 else 0, data.rfind(b"<%s " % record_end[2:-1]))
             if (end := data.find(closing, cut)) >= 0:
                 yield data[:end]
                 data = data[end:]
                 break
             if cut:
                 yield data[:cut]
-                record = cut - data.rfind(record_end, 0, cut - 1)
+                record = last - data.rfind(record_end, 0, max(last, 0))
                 size = min(max(_PIECE, record * _ROWS_WANTED), _LARGEST_PIECE)
             if not (more := self._more(data := data[cut:], size)):
                 raise damaged("a sheet stops short")
@@ -133,7 +135,7 @@ def _kinds(heads: pa.Array, p: str) -> pa.Array | None:
     """A head is what stands between a cell's reference and its value, or the next cell if it has no value."""
     encoded = heads.dictionary_encode()
     distinct = encoded.dictionary
-    if len(distinct) > 200:  # Formulas and row numbers make every head differ, and neither matters.
+    if distinct.nbytes > 5000:  # Formulas and row numbers make every head differ, and neither matters.
         distinct = pc.replace_substring_regex(distinct, rf"<{p}f( [^<>]*)?(/>|>[^<]*</{p}f>)", f"<{p}f/>")
         distinct = pc.replace_substring_regex(distinct, rf"(\s*</?{p}row( [^<>]*)?/?>)+\s*$", "")
     kinds = per_distinct(distinct, lambda head: _kind(head, p), pa.string()).dictionary_encode()
@@ -232,6 +234,8 @@ class SlowScanner:
             elif name in ("c", "si"):
                 cell, formula = attributes, False
                 self.row, column = address(cell["r"]) if cell.get("r") else (self.row, column + 1)
+                if name == "c" and column >= MOST_COLUMNS:
+                    raise ValueError("it has too many columns")
                 texts.clear()
             elif name == "row":
                 self.row, column = int(attributes.get("r") or self.row + 1), -1
