@@ -195,3 +195,44 @@ def test_packed_deliveries_can_still_be_undone_and_replayed(tmp_path, monkeypatc
     assert "6.csv" in drop.deliver("again.csv", "0,Ann,0").reason
     replayed = drop.ask("table_sql", [1, 2, 8])
     assert drop.sql(f"select _delivery from ({replayed})") == [{"_delivery": 1}, {"_delivery": 8}]
+
+
+def test_awkward_column_names_every_type_and_an_empty_file(tmp_path, database_url):
+    columns = (
+        '{ "No. :1 %" = "integer", order = "text", amount = "decimal(9,3)", "it\'s" = "boolean", '
+        'filename = "date", file_index = "datetime", "Größe" = "float" }'
+    )
+    load = '{ replace = ["shop", "No. :1 %"] }'
+    drop = Drop(tmp_path, columns=columns, pattern='"{shop:d}.csv"', load=load, database=database_url)
+    header = "No. :1 %,order,amount,it's,filename,file_index,Größe\n"
+    for name, rows in [("1", ["1,a,1", "1,b,2", "2,c,3"]), ("2", ["1,d,4"]), ("01", ["1,e,5"]), ("1", [])]:
+        lines = "".join(f"{row},yes,2027-01-04,2027-01-04 09:30,0.5\n" for row in rows)
+        assert drop.deliver(f"{name}.csv", (header + lines).encode()).outcome == "loaded"
+
+    assert drop.amounts() == in_database(database_url) == [("c", 3), ("d", 4), ("e", 5)]
+    assert drop.sql("select distinct filename::text as a, file_index::text as b from orders") == [
+        {"a": "2027-01-04", "b": "2027-01-04 09:30:00"}
+    ]
+
+
+def test_the_next_snapshot_may_have_any_columns(tmp_path):
+    drop = Drop(tmp_path, load='"snapshot"')
+    drop.deliver("a.csv", "x,Ann,10")
+    drop.configure(columns='{ order = "integer", net = "float" }')
+    assert drop.deliver("a.csv", b"order,net\n1,0.5\n").outcome == "loaded"
+    assert drop.sql('select "order", net from orders') == [{"order": 1, "net": 0.5}]
+
+
+def test_a_database_that_fails_after_the_ledger_has_committed_catches_up(tmp_path, sqlite_url):
+    drop = Drop(tmp_path, database=sqlite_url, **UPSERT)
+    drop.deliver("a.csv", "1,Ann,10")
+    execute(sqlite_url, "create trigger broken after insert on orders begin delete from nowhere; end")
+
+    found = drop.deliver("b.csv", "1,Ann,11")
+
+    assert (found.outcome, found.fault, drop.names("processing")) == ("waiting", True, ["b.csv"])
+    assert "nowhere" in drop.ask("pending")[0].reason
+    assert in_database(sqlite_url) == [("1", 10)]
+    execute(sqlite_url, "drop trigger broken")
+    assert drop.outcomes() == {"b.csv": "loaded"}
+    assert drop.amounts() == in_database(sqlite_url) == [("1", 11)]

@@ -16,7 +16,7 @@ def scratch_prefix(site: Site) -> str:
 
 def sweep(site: Site) -> None:
     present = set(site.store.keys(site.store_group))
-    # Asked second, and as a writer: a pass that has lost its lock stops here, and spares its successor's files.
+    # Asked second, and as a writer: a pass that has lost its lock stops here, sparing its successor's files.
     with site.ledger.write() as tx:
         stored = deliveries.stored(tx, site.name)
     for key in present - {key for file in stored for key in (file.store_key, file.pack_key)}:
