@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from daygate.errors import ConfigError, DaygateError, Fault, Refused, Transient, UsageError
     from daygate.ledger.runs import Status
     from daygate.readiness import NotYet, Ready
+    from daygate.rehearsal import simulate
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,10 +31,11 @@ __all__ = [
     "SystemClock",
     "Transient",
     "UsageError",
+    "simulate",
     "wait",
 ]
 
-_HOMES = ("errors", "clock", "ledger.runs", "engine.results", "engine.site", "readiness", "api")
+_HOMES = ("errors", "clock", "ledger.runs", "engine.results", "engine.site", "readiness", "api", "rehearsal")
 
 
 def __getattr__(name: str) -> object:

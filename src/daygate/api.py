@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from daygate.engine.tick import Pass
     from daygate.inbox import FileOutcome
     from daygate.ledger.extracts import Acceptance
+    from daygate.rehearsal import Rehearsal
 
 Day = dt.date | str
 UserCheck = Callable[..., object]
@@ -167,6 +168,24 @@ class Project:
 
         with self.site() as site:
             return accept(site, source, _day(date), reason=reason, who=who or _user(), new_normal=new_normal)
+
+    def rehearse(
+        self,
+        report: str,
+        *,
+        late: Mapping[str, dt.timedelta | None] | None = None,
+        rename: Sequence[str] = (),
+        rows: Mapping[str, float] | None = None,
+        throttle: Mapping[str, int] | None = None,
+    ) -> "Rehearsal":
+        """Play a bad morning on the report's last saved inputs. Nothing is published, sent or recorded."""
+        from daygate.rehearsal import rehearse
+
+        with self.site() as site:
+            spec = self._schedule(report).report
+            return rehearse(
+                site, spec, late=late or {}, rename=rename, rows=rows or {}, throttle=throttle or {}
+            )
 
     def status(self, report: str | None = None) -> list["ReportStatus"]:
         """Where each report stands, with a sentence per input."""

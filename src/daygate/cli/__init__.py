@@ -6,7 +6,7 @@ from contextlib import suppress
 import click
 
 from daygate import __version__
-from daygate.cli import asking, inboxes, running, setting_up, team
+from daygate.cli import asking, inboxes, rehearsing, running, setting_up, team
 from daygate.cli.options import folder_option
 
 
@@ -20,7 +20,7 @@ def daygate(folder: str | None) -> None:
     """
 
 
-for module in (setting_up, running, inboxes, asking, team):
+for module in (setting_up, running, inboxes, asking, rehearsing, team):
     for value in vars(module).values():
         if isinstance(value, click.Command):
             daygate.add_command(value)

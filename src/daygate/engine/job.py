@@ -75,9 +75,7 @@ class Job:
     @cached_property
     def sql(self) -> "Connection":
         """Each thread takes a cursor of its own from this."""
-        from daygate.store.sql import connect
-
-        return self.stack.enter_context(connect(self.config.zone))
+        return self.stack.enter_context(self.site.connect())
 
     @cached_property
     def scratch(self) -> Path:

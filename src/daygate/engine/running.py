@@ -43,9 +43,6 @@ def begin_attempt(run: Run, now: datetime, *, forced: bool) -> None:
     if forced or not progress.cause:
         progress.kept = {}
     run.started_at, run.next_look = now, now
-    # The inputs of a swap that may have landed say what it showed.
-    if not progress.swap:
-        run.inputs, run.retries = [], 0
 
 
 def take_step(

@@ -33,7 +33,7 @@ def saved_inputs(job: Job, *, catching_up: bool) -> dict[str, Finding]:
         raise CannotRebuild(f"{job.period} cannot be replayed: nothing is saved for {listing(missing)}.")
     if missing:
         raise CannotRebuild(
-            f"{job.period} cannot be built now. With no date in its path, URL or query, "
+            f"It cannot be built now. With no date in its path, URL or query, "
             f"{listing(missing)} can show only the present, and nothing was saved from it for that date."
         )
     return saved
@@ -41,7 +41,7 @@ def saved_inputs(job: Job, *, catching_up: bool) -> dict[str, Finding]:
 
 def _is_present(job: Job) -> bool:
     run, config, now = job.run, job.config, job.began_at
-    if run.due_at and (now <= run.give_up_at or config.today(now) == config.today(run.due_at)):
+    if run.due_at and (now < run.give_up_at or config.today(now) == config.today(run.due_at)):
         return True
     has_had_its_time = run.due_at is not None and run.progress.attempts > 1
     return not has_had_its_time and run.date >= Schedule(config, job.report).current_period(now).date

@@ -1,6 +1,7 @@
 """An open project: its config, its state, its clock, and its ways to the outside."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Self
 
 from daygate.calendar import Period
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from daygate.publish import Destination
     from daygate.readiness import Check
     from daygate.sources import Source
+    from daygate.store.sql import Connection
 
 
 class Listener:
@@ -68,6 +70,12 @@ class Site:
         config, clock = self.config, self.clock
         retrier = retrier or Retrier(clock, clock.now(), fewest=0)
         return Context(root=config.root, zone=config.zone, period=period, clock=clock, retrier=retrier)
+
+    def connect(self) -> AbstractContextManager["Connection"]:
+        """An empty SQL database, for one step."""
+        from daygate.store.sql import connect
+
+        return connect(self.config.zone)
 
     def check(self, key: str, real: Callable[[], "Check"]) -> "Check":
         """The readiness check for `key`, such as "source:sales" or "wait:exports/rates.csv"."""

@@ -147,7 +147,7 @@ def _advance(site: Site, report: ReportConfig, run: Run) -> bool:
 
         if not review(site, report, run):
             return False
-    is_over = now > max(run.give_up_at, (progress.grace or run.deadline) + _LAST_LOOK)
+    is_over = now >= max(run.give_up_at, (progress.grace or run.deadline) + _LAST_LOOK)
     if (
         is_over
         and run.status is not Status.WAITING
@@ -161,7 +161,7 @@ def _advance(site: Site, report: ReportConfig, run: Run) -> bool:
     early = progress.open and progress.looks > 0 and not _is_time(report, run, now)
     if not progress.open:
         begin_attempt(run, now, forced=False)
-    catching_up = run.status is Status.WAITING and now > max(run.give_up_at, run.deadline + _LAST_LOOK)
+    catching_up = run.status is Status.WAITING and now >= max(run.give_up_at, run.deadline + _LAST_LOOK)
     take_step(site, report, run, Request(), early=early, catching_up=catching_up)
     return True
 
