@@ -1,4 +1,5 @@
 import select
+import shutil
 import socket
 import sys
 from datetime import timedelta
@@ -323,3 +324,46 @@ def test_a_report_with_nothing_saved_is_told_to_run_first(workspace):
     added = workspace.configure(PROJECT, 'sources = ["more"]\n[source.more]\nfile = "more.csv"')
     with pytest.raises(UsageError, match="Nothing is saved for more"):
         added.rehearse("daily")
+
+
+def test_a_report_that_has_only_gone_out_stale_is_rehearsed_with_a_note(workspace):
+    project = workspace.configure(PROJECT, 'wait = [{ marker = "never.done", if_late = "stale" }]')
+    assert morning(workspace).status == "STALE"
+
+    assert (
+        "never.done was stale on that date, which is the best that is saved."
+        in project.rehearse("daily").notes
+    )
+
+
+def test_names_may_have_dots(workspace):
+    workspace.write("rates.csv", "code,per.usd\nEUR,1\n")
+    project = workspace.configure("""
+        source."fx.rates" = { file = "rates.csv", stable_for = "0s" }
+        report.fx = { sources = ["fx.rates"] }
+    """)
+    project.run("fx")
+
+    assert 'The column "per.usd" is missing' in project.rehearse("fx", rename=["fx.rates.per.usd"]).message
+
+
+def test_a_ledger_on_postgresql_and_a_store_on_s3_are_only_read(workspace, project, postgres_url, s3):
+    if project.config.project.shared:
+        pytest.skip("the project is shared already")
+    remote = ", ".join(f'{key} = "{value}"' for key, value in s3.settings.items())
+    shared = f'[shared]\nledger = "{postgres_url}"\nstore = "{s3.url}"\nremote = {{ {remote} }}'
+    project = workspace.configure(PROJECT, shared)
+    assert workspace.cli("share").returncode == 0
+    shutil.rmtree(workspace.root / ".daygate")  # As on another machine.
+
+    def state():
+        with project.site() as site, site.ledger.read() as tx:
+            tables = ("runs", "steps", "extracts", "deliveries", "notices", "cursors", "publications")
+            return sorted(site.store.keys()), [tx.execute(f"select * from {table}") for table in tables]
+
+    before = state()
+
+    assert project.rehearse("daily", late={"orders": None, "visits": 5 * MINUTE}).status == "STALE"
+    assert project.rehearse("daily", rows={"visits": 0.65}).status == "BLOCKED"
+    assert project.rehearse("daily", rename=["visits.hour"]).status == "LATE"
+    assert state() == before

@@ -95,10 +95,13 @@ class Incidents:
 
     def _column(self, text: str) -> tuple[str, str]:
         saved = self._saved
-        asked, dot, column = text.partition(".")
-        if not dot:
+        names = [*saved.reads, *saved.inboxes]
+        # Either name may have a dot of its own.
+        splits = [(text[:at], text[at + 1 :]) for at, character in enumerate(text) if character == "."]
+        if not splits:
             raise UsageError(f"--rename {text}: name the source and the column, as in sales.amount.")
-        name = self._input(asked, "--rename", [*saved.reads, *saved.inboxes])
+        asked, column = next((split for split in reversed(splits) if _among(split[0], names)), splits[0])
+        name = self._input(asked, "--rename", names)
         # A captured field is part of a file's name, not of its header.
         inbox = saved.site.config.project.inboxes.get(name)
         columns = list(inbox.columns) if inbox else saved.site.store.table(saved.file(name)).schema.names

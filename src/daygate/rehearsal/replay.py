@@ -41,8 +41,8 @@ class Replay(Sandbox):
         self._incidents = incidents
         self._folder = folder
         self._inboxes = {name: PlayedInbox(name, saved, incidents, self) for name in saved.inboxes}
-        for name in filter(incidents.is_late, saved.reads):
-            self.notes += self._notes_on_lateness(name)
+        for name in saved.reads:
+            self.notes += self._notes_on(name)
 
     def check(self, key: str, real: Callable[[], Check]) -> Check:
         check = real()
@@ -88,11 +88,12 @@ class Replay(Sandbox):
         is_stand_in = last.file == self._saved.file(spec.name)
         return _chunks(self.store.table(last.file), 0 if is_stand_in and spec.fresh else 1)
 
-    def _notes_on_lateness(self, name: str) -> Iterator[str]:
-        spec = self.config.project.inputs[name]
-        if spec.fresh is False and not isinstance(spec, FileSourceConfig):
+    def _notes_on(self, name: str) -> Iterator[str]:
+        spec, is_late = self.config.project.inputs[name], self._incidents.is_late(name)
+        if is_late and spec.fresh is False and not isinstance(spec, FileSourceConfig):
             yield f"{name} has fresh = false, so its freshness gate cannot tell that it is late."
-        if name in self._inboxes and spec.if_late == "stale" and self._saved.run_before is None:
+        is_held_up = name in self._inboxes and (is_late or name in self._incidents.renames)
+        if is_held_up and spec.if_late == "stale" and self._saved.run_before is None:
             yield f"{name} has no earlier deliveries to go out stale with. On later dates it will have."
 
 
