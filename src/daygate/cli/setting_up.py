@@ -1,4 +1,4 @@
-"""demo, init, check, schedule and notify."""
+"""demo, init, check, schedule, notify, schema and completion."""
 
 import sys
 from pathlib import Path
@@ -8,6 +8,7 @@ import click
 
 from daygate.cli.options import command, json_option, open_project, print_json
 from daygate.cli.printing import plain, print_run
+from daygate.errors import UsageError
 
 if TYPE_CHECKING:
     from daygate.engine.schedulers import Scheduler
@@ -92,3 +93,29 @@ def notify(folder: Path, channel: str, as_json: bool) -> None:
         print_json({"channel": channel, "sent": True})
     else:
         click.echo(f"Sent a test notice to {channel}.")
+
+
+@command()
+def schema(folder: Path) -> None:
+    """Print the JSON Schema of daygate.toml, for editors."""
+    from daygate.config.schema import json_schema
+
+    print_json(json_schema())
+
+
+@command()
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish", "powershell"]))
+def completion(folder: Path, shell: str) -> None:
+    """Print a script that gives your shell tab completion.
+
+    \b
+    eval "$(daygate completion bash)"
+    """
+    from click.shell_completion import get_completion_class
+
+    script = get_completion_class(shell)
+    if script is None:
+        raise UsageError(f"Completion for {shell} needs a newer release of click.")
+    click.echo(
+        script(click.get_current_context().find_root().command, {}, "daygate", "_DAYGATE_COMPLETE").source()
+    )

@@ -7,7 +7,6 @@ from msgspec import structs
 
 from daygate.engine import awaited, ending, signals, waiting
 from daygate.engine.announcing import sentences
-from daygate.engine.gathering import gather
 from daygate.engine.intake import take_in
 from daygate.engine.issuing import issue, recover_swap
 from daygate.engine.job import Job
@@ -52,7 +51,7 @@ class Attempt:
         job, run, progress = self._job, self._run, self._run.progress
         if progress.swap and recover_swap(job):
             return None
-        progress.swap, progress.reads = None, job.plan.inputs
+        progress.swap, progress.reads, progress.config_version = None, job.reads, job.config.version
         if not progress.looks or self._is_catching_up:
             progress.kept |= saved_inputs(job, catching_up=self._is_catching_up)
         if not progress.looks:
@@ -68,7 +67,11 @@ class Attempt:
         run.inputs = [*waits, *(found for key, found in earlier.items() if key not in looked and found.file)]
         if waiting.unready(waits):
             return self._hold(waits)
-        inputs = gather(job, looked, earlier)
+        inputs = []
+        if job.reads:
+            from daygate.engine.gathering import gather
+
+            inputs = gather(job, looked, earlier)
         # A replay or a revision does not wait again, so what was missing then is missing still.
         carried = run.used if job.request.replay or progress.cause else []
         others = {found.key: found for found in [*carried, *waits] if found.key.startswith("wait:")}

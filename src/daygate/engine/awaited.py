@@ -54,7 +54,7 @@ def _watched(site: Site, template: str, remote: RemoteKeys, period: Period) -> r
 def _awaited(job: Job) -> Iterator[Awaited]:
     project, kept = job.config.project, job.run.progress.kept
     has_waited = job.request.replay or bool(job.run.progress.cause)
-    for name in job.plan.inputs:
+    for name in job.reads:
         if name in kept:
             continue
         spec = project.inputs[name]

@@ -118,7 +118,7 @@ class DeliveriesIn(Struct, frozen=True):
 
         table = self.job.site.inbox(self.wait.inbox).table_sql([delivery.id for delivery in delivered])
         columns = ", ".join(f"coalesce({identifier(name)}::varchar, '')" for name in names)
-        with self.job.sql.cursor() as cursor:
+        with self.job.site.connect() as cursor:
             return set(map(_folded, cursor.execute(f"select distinct {columns} from ({table})").fetchall()))
 
 

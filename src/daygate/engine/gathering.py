@@ -20,6 +20,7 @@ from daygate.store.sql import Connection, blamed_on
 
 def gather(job: Job, awaited: Mapping[str, Finding], earlier: Mapping[str, Finding]) -> list[Finding]:
     """Both mappings are by key: what the wait has just seen, and what the last step left."""
+    database = job.sql
 
     def take(name: str) -> Finding:
         kept = job.run.progress.kept.get(name)
@@ -35,7 +36,7 @@ def gather(job: Job, awaited: Mapping[str, Finding], earlier: Mapping[str, Findi
             owner=spec.owner,
             may_be_stale=spec.if_late == "stale",
         )
-        with job.sql.cursor() as sql, blamed_on(name):
+        with database.cursor() as sql, blamed_on(name):
             if isinstance(spec, InboxConfig):
                 return _gate_inbox(job, sql, spec, about)
             extraction = Extraction(job, sql, project.sources[name], about, earlier.get(key))
@@ -45,7 +46,7 @@ def gather(job: Job, awaited: Mapping[str, Finding], earlier: Mapping[str, Findi
                 saved = [e for e in extracts.on_date(tx, name, job.period.date) if e.file == kept.file]
             return extraction.from_saved(saved[0]) if saved else extraction.advance()
 
-    return job.site.clock.together([partial(take, name) for name in job.plan.inputs])
+    return job.site.clock.together([partial(take, name) for name in job.reads])
 
 
 def _gate_inbox(job: Job, sql: Connection, spec: InboxConfig, about: Finding) -> Finding:

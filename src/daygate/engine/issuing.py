@@ -5,7 +5,6 @@ from functools import partial
 
 from daygate.engine import ending
 from daygate.engine.announcing import sentences
-from daygate.engine.building import build
 from daygate.engine.command import run_command
 from daygate.engine.job import Job
 from daygate.engine.publishing import Publisher
@@ -21,7 +20,11 @@ def issue(job: Job, inputs: list[Finding]) -> None:
     banner = _banner(run)
     if banner and run.status is Status.STALE and not (progress.forced or progress.cause):
         return ending.refuse(job, Status.STALE, run.message)
-    tabs = build(job, inputs)
+    tabs = {}
+    if job.report.tabs or job.report.checks:
+        from daygate.engine.building import build
+
+        tabs = build(job, inputs)
     publisher = Publisher(job)
     if job.request.dry_run:
         would = [f"run {command[0]}"] if command else []

@@ -89,6 +89,14 @@ class Job:
 
         return plan_report(self.config, self.sql, self.report)
 
+    @cached_property
+    def reads(self) -> tuple[str, ...]:
+        """Its sources and inboxes. DuckDB is started to find them only when the SQL has not been read yet."""
+        report, progress = self.report, self.run.progress
+        if progress.looks and progress.config_version == self.config.version:
+            return progress.reads
+        return self.plan.inputs if report.tabs or report.checks or report.sources else ()
+
     def retrier(self, name: str, failures: int = 0) -> Retrier:
         def count(reason: str, wait: timedelta) -> None:
             with self._counting:

@@ -20,7 +20,7 @@ class CannotRebuild(Fault):
 def saved_inputs(job: Job, *, catching_up: bool) -> dict[str, Finding]:
     """By name. A finding that is WAITING is a saved extract that has yet to pass the gates."""
     if job.request.replay:
-        wanted = list(job.plan.inputs)
+        wanted = list(job.reads)
     elif catching_up or (job.request.by_person and not _is_present(job)):
         wanted = _present_only(job, catching_up)
     else:
@@ -50,7 +50,7 @@ def _is_present(job: Job) -> bool:
 def _present_only(job: Job, unattended: bool) -> list[str]:
     """A person who names a past date vouches for its inboxes and waits. A tick has nobody to do that."""
     project, names = job.config.project, []
-    for name in job.plan.inputs:
+    for name in job.reads:
         spec = project.inputs[name]
         if isinstance(spec, InboxConfig):
             keeps_dates = spec.load.mode in ("append", "replace") and bool(spec.fresh or date_field(spec))

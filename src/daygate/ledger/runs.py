@@ -103,6 +103,7 @@ class Progress(Struct, kw_only=True, omit_defaults=True):
     looks: int = 0
     grace: dt.datetime | None = None  # An attempt that starts late may watch a file settle until then.
     reads: tuple[str, ...] = ()  # Its sources and inboxes.
+    config_version: str = ""  # Of the project file that they were worked out from.
     signals: str = ""
     kept: dict[str, Finding] = {}  # In a replay or a revision, the inputs that are not read again.
     cause: str = ""  # Why it is being revised.

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+
+.PHONY: demo test test-shared lint docs bench dist
+
+demo: .venv/.core
+	$(BIN)/python -c "import shutil; shutil.rmtree('daygate-demo', ignore_errors=True)"
+	$(BIN)/daygate demo daygate-demo
+
+test: .venv/.dev
+	$(BIN)/python -m pytest -n auto --dist worksteal
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+docs: .venv/.dev
+	$(BIN)/python tools/reference.py
+
+bench: .venv/.dev
+	$(BIN)/python -m bench $(ROWS)
+
+dist: .venv/.dev
+	$(BIN)/python -m build
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/.core: pyproject.toml .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --editable .
+	@echo > $@
+
+.venv/.dev: pyproject.toml .venv/pyvenv.cfg
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	@echo > $@
