@@ -1,9 +1,8 @@
 import os
 
 import pytest
-from support.projects import Workspace
 
-pytest_plugins = ["support.databases", "support.remote"]
+pytest_plugins = ["support.databases", "support.ledgers", "support.remote"]
 
 # Nothing that the tests start may call home, or look for credentials beyond this machine.
 os.environ.update(
@@ -13,4 +12,6 @@ os.environ.update(
 
 @pytest.fixture
 def workspace(tmp_path):
+    from support.projects import Workspace  # After the plugins, which pytest must be the first to import.
+
     return Workspace(tmp_path / "project")

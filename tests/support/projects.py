@@ -9,6 +9,8 @@ import textwrap
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
+from support.ledgers import shared_section
+
 from daygate import FakeClock, Listener, Project
 
 MONDAY = datetime(2027, 3, 1, 7, 0, tzinfo=UTC)
@@ -40,7 +42,7 @@ class Workspace:
         self.heard = Recorder()
 
     def configure(self, *parts):
-        text = "\n".join(textwrap.dedent(part) for part in parts)
+        text = "\n".join(textwrap.dedent(part) for part in parts) + shared_section(self.root)
         self.write("daygate.toml", text if "timezone" in text else f'timezone = "UTC"\n{text}')
         return self.project
 

@@ -3,13 +3,13 @@
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 import msgspec
 
-from daygate.errors import UsageError
+from daygate.errors import UsageError, import_extra
 
 FORMAT_VERSION = 1
 _MIGRATIONS = Path(__file__).parent / "migrations"
@@ -20,7 +20,11 @@ Record = TypeVar("Record", bound=msgspec.Struct)
 class Backend(Protocol):
     """What differs between databases. Errors are raised as Fault, or as LockLost."""
 
-    identity_column: str  # Stands for `{id}` in a migration.
+    def translate(self, migration: str) -> str:
+        """In this database's own words. `{id}` stands for a key that numbers itself."""
+
+    def prepare(self) -> None:
+        """Make room for the tables, inside the transaction that creates them."""
 
     def execute(self, sql: str, values: Sequence[object]) -> list[dict[str, Any]]:
         """Run one statement, whose parameters are marked `?`."""
@@ -28,9 +32,11 @@ class Backend(Protocol):
     def transaction(self, *, write: bool) -> AbstractContextManager[None]:
         """Writers take turns; a reader sees one consistent state."""
 
-    def has_table(self, name: str) -> bool: ...
+    def tables(self) -> list[str]: ...
 
     def lock(self, name: str, *, wait: bool) -> AbstractContextManager[bool]: ...
+
+    def confirm_locks(self) -> None: ...
 
     def close(self) -> None: ...
 
@@ -48,6 +54,9 @@ class Transaction:
     def execute(self, sql: str, *values: object) -> list[dict[str, Any]]:
         return self._backend.execute(sql, [_stored(value) for value in values])
 
+    def tables(self) -> list[str]:
+        return self._backend.tables()
+
     def value(self, sql: str, *values: object) -> Any:
         """The first column of the first row, or None."""
         rows = self.execute(sql, *values)
@@ -60,7 +69,7 @@ class Transaction:
         return next(iter(self.all(record, sql, *values)), None)
 
     def insert(self, table: str, record: msgspec.Struct, *, replacing: Iterable[str] = ()) -> Any:
-        """Add a record, or overwrite the one with its `replacing` key. An `id` of 0 is chosen and returned."""
+        """Add a record, or overwrite the one with its `replacing` key. Returns the id chosen for a 0."""
         fields = msgspec.structs.asdict(record)
         needs_id = "id" in fields and not fields["id"]
         if needs_id:
@@ -114,6 +123,13 @@ class Ledger:
 
         return cls(SqliteBackend(folder))
 
+    @classmethod
+    def in_postgresql(cls, url: str, schema: str, lease: timedelta) -> "Ledger":
+        import_extra("psycopg", "postgres", "A shared ledger")
+        from daygate.ledger.postgres import PostgresBackend
+
+        return cls(PostgresBackend(url, schema, lease))
+
     @contextmanager
     def read(self) -> Iterator[Transaction]:
         with self._turn, self._backend.transaction(write=False):
@@ -129,12 +145,16 @@ class Ledger:
         """Yields whether the lock was taken. It excludes other threads too, and dies with its process."""
         return self._backend.lock(name, wait=wait)
 
+    def confirm_locks(self) -> None:
+        """Raise LockLost unless every lock is still held. Call it just before changing anything outside."""
+        self._backend.confirm_locks()
+
     def close(self) -> None:
         with self._turn:
             self._backend.close()
 
     def _version(self, tx: Transaction) -> int:
-        version = tx.value("select version from format") if self._backend.has_table("format") else 0
+        version = tx.value("select version from format") if "format" in tx.tables() else 0
         if version > FORMAT_VERSION:
             raise UsageError(
                 f"This project's state has format {version}, and this daygate reads up to {FORMAT_VERSION}. "
@@ -147,10 +167,11 @@ class Ledger:
             if self._version(tx) == FORMAT_VERSION:
                 return
         with self.write() as tx:
+            self._backend.prepare()
             # Asked again, since another process may have got here first.
             for version in range(self._version(tx) + 1, FORMAT_VERSION + 1):
                 for script in sorted(_MIGRATIONS.glob(f"{version:03}_*.sql")):
-                    text = script.read_text(encoding="utf-8").replace("{id}", self._backend.identity_column)
+                    text = self._backend.translate(script.read_text(encoding="utf-8"))
                     for statement in filter(str.strip, text.split(";\n")):
                         tx.execute(statement)
             tx.execute("update format set version = ?", FORMAT_VERSION)

@@ -6,19 +6,20 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from daygate.errors import Fault, explain
+from daygate.errors import Fault, UsageError, explain
+
+FILE_NAME = "ledger.sqlite"
 
 
 class SqliteBackend:
-    identity_column = "integer primary key autoincrement"
-
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, *, even_if_moved: bool = False) -> None:
         self._folder = folder
+        self._even_if_moved = even_if_moved
         with self._errors():
             folder.mkdir(parents=True, exist_ok=True)
             # The default journal, not WAL, which does not work on the shares where projects end up.
             self._connection = sqlite3.connect(
-                folder / "ledger.sqlite", timeout=60, isolation_level=None, check_same_thread=False
+                folder / FILE_NAME, timeout=60, isolation_level=None, check_same_thread=False
             )
         self._connection.row_factory = sqlite3.Row
 
@@ -29,6 +30,12 @@ class SqliteBackend:
         except (sqlite3.Error, OSError) as error:
             raise Fault(f"The ledger in {self._folder} cannot be used. {explain(error)}") from error
 
+    def translate(self, migration: str) -> str:
+        return migration.replace("{id}", "integer primary key autoincrement")
+
+    def prepare(self) -> None:
+        """The file is all that they need."""
+
     def execute(self, sql: str, values: Sequence[object]) -> list[dict[str, Any]]:
         with self._errors():
             return [dict(row) for row in self._connection.execute(sql, values)]
@@ -37,14 +44,23 @@ class SqliteBackend:
     def transaction(self, *, write: bool) -> Iterator[None]:
         self.execute("begin immediate" if write else "begin", ())
         try:
+            # Each time, since a process that was already running must stop too.
+            if not self._even_if_moved and self.execute(
+                "select 1 from sqlite_master where name = 'moved'", ()
+            ):
+                raise UsageError(
+                    f"The state in {self._folder} has been moved to a shared one, and is out of date. "
+                    "daygate.toml needs its [shared] section, and a running daygate must be restarted."
+                )
             yield
             self.execute("commit", ())
         finally:
             if self._connection.in_transaction:
                 self._connection.rollback()
 
-    def has_table(self, name: str) -> bool:
-        return bool(self.execute("select 1 from sqlite_master where name = ?", [name]))
+    def tables(self) -> list[str]:
+        rows = self.execute("select name from sqlite_master where type = 'table' order by name", ())
+        return [row["name"] for row in rows if not row["name"].startswith("sqlite_")]
 
     @contextmanager
     def lock(self, name: str, *, wait: bool) -> Iterator[bool]:
@@ -64,6 +80,9 @@ class SqliteBackend:
             yield taken
         finally:
             lock.release()
+
+    def confirm_locks(self) -> None:
+        """A file lock lasts as long as its process."""
 
     def close(self) -> None:
         self._connection.close()

@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from daygate.connectors.files import LocalPlace, make_durable
+from daygate.connectors.files import Facts, LocalPlace, Place, make_durable
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -51,6 +51,7 @@ class Store:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._home: Place = LocalPlace(folder)
 
     @staticmethod
     def new_key(group: str, suffix: str = ".parquet") -> str:
@@ -96,10 +97,27 @@ class Store:
 
     def keys(self, group: str = "") -> list[str]:
         """Every file that is there, whether the ledger lists it or not."""
-        files = (self._folder / group).rglob("*")
-        return [file.relative_to(self._folder).as_posix() for file in files if file.is_file()]
+        return list(self._listing(group))
 
     def ages(self, group: str) -> dict[str, float]:
         """When each file of a group was written, as a timestamp."""
-        found = {key: LocalPlace(self._folder / key).facts() for key in self.keys(group)}
-        return {key: facts.modified for key, facts in found.items() if facts}
+        return {key: facts.modified for key, facts in self._listing(group).items()}
+
+    def address(self, key: str) -> str:
+        """Where a person can find the file."""
+        return str(self._folder / key)
+
+    def original(self, key: str) -> AbstractContextManager[Path]:
+        """What the store itself holds, never a cached copy. If that is nothing: FileNotFoundError."""
+        return (self._home / key).local_copy()
+
+    def _listing(self, group: str) -> dict[str, Facts]:
+        try:
+            children = (self._home / group if group else self._home).children()
+        except FileNotFoundError:
+            return {}
+        found = {}
+        for name, facts in children.items():
+            key = f"{group}/{name}" if group else name
+            found |= self._listing(key) if facts.is_folder else {key: facts}
+        return found
