@@ -143,6 +143,8 @@ def test_a_single_column_keeps_its_commas(text_file):
 def test_a_quote_inside_a_value_is_just_a_character(text_file):
     assert rows(text_file('a,b\n1,5" disk\n2,3" nail\n'), {"b": "text"}) == [['5" disk'], ['3" nail']]
 
+    assert rows(text_file('a\tb\n1\t"Big" Joe\n'), {"b": "text"}) == [['"Big" Joe']]
+
 
 def test_lines_are_counted_through_quoted_line_breaks_in_a_large_file(text_file):
     path = text_file("a,b\n" + '1,"some text\nand some more"\n' * 60_000 + "x,y\n")
@@ -160,6 +162,7 @@ def test_lines_are_counted_through_quoted_line_breaks_in_a_large_file(text_file)
         ("a,b,c\n1,2,3\n" + "\0" * 100, "empty bytes", True),
         ("a,b,c\n1,2,3\n" + "\0" * 100 + "1,2,3\n", "empty bytes", True),
         ("a,b,c\n" + "1,2,3\n" * 50 + "1,x\0y,3\n", "line 52: b must be text.*NUL", False),
+        ('"a,b,c"\n"1,2,3"\n', "all in one cell", False),
         ("", "0 bytes", True),
         ("\n\n", "nothing in it", False),
     ],

@@ -125,6 +125,15 @@ def check(header: Header | None, declared: Collection[str], place: Place) -> Hea
     used = {position for places in header.found.values() for position in places}
     spare = [name for position, name in header.names.items() if position not in used]
     missing = [name for name in declared if name not in header.found]
+    if (
+        len(missing) > 1
+        and len(header.names) == 1
+        and any(all(_loose(name) in _loose(text) for name in missing) for text in spare)
+    ):
+        raise Rejected(
+            f"{where}: the column names are all in one cell, so the table has not been split into columns. "
+            "Export it again, with commas or tabs between the values and no quotes around whole rows."
+        )
     renames = {name: _likely_rename(name, spare, len(missing)) for name in missing}
     others = listing([*map(quoted, spare[:12]), *(["more"] if len(spare) > 12 else [])])
     if missing and not header.found and not any(renames.values()):

@@ -31,7 +31,7 @@ _idle: SimpleQueue[Worker] = SimpleQueue()
 def sheets_in(path: Path, unpacked: int, wanted: str | None) -> list[Sheet]:
     sheets: list[Sheet] = []
     blocks: list[Block] = []
-    request = (str(path.absolute()), wanted, _BASE_MEMORY + 30 * unpacked, 15 + unpacked // 500_000)
+    request = (str(path.absolute()), wanted, _BASE_MEMORY + 30 * unpacked, 10 + unpacked // 1_000_000)
     for answer in _answers(request):
         match answer:
             case "sheet", name, hidden, corners:

@@ -6,6 +6,7 @@ It takes pickled requests on its standard input, answers each on its standard ou
 import os
 import pickle
 import sys
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -16,13 +17,19 @@ def limit(memory: int, seconds: int) -> None:
     """Past either limit this process dies, which is the only way to stop Rust code."""
     import faulthandler
 
-    faulthandler.dump_traceback_later(seconds, exit=True)
-    if sys.platform == "linux":  # Other systems have no such limit, or do not enforce it.
+    # Generous, since a busy machine is not the workbook's fault.
+    faulthandler.dump_traceback_later(10 * seconds, exit=True)
+    if sys.platform == "linux":  # Other systems have no such limits, or do not enforce them.
         import resource
 
-        _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-        resource.setrlimit(resource.RLIMIT_DATA, (memory if ceiling < 0 else min(memory, ceiling), ceiling))
+        processor = int(time.process_time()) + seconds
+        for kind, most in (
+            (resource.RLIMIT_CORE, 0),
+            (resource.RLIMIT_DATA, memory),
+            (resource.RLIMIT_CPU, processor),
+        ):
+            _, ceiling = resource.getrlimit(kind)
+            resource.setrlimit(kind, (most if ceiling < 0 else min(most, ceiling), ceiling))
 
 
 def answers(path: str, wanted: str | None) -> Iterator[tuple[Any, ...]]:

@@ -214,7 +214,10 @@ class _Parser:
         try:
             for fields in _reader(lines(), self.separator):
                 if failure := self._failure("".join(record), ran_out):
-                    break
+                    if self.separator != "\t" or len(record) > 1 or ran_out:
+                        break
+                    # Many programs that write tabs do not quote at all, so this quote is just a character.
+                    fields, failure = record[0].rstrip("\r\n").split("\t"), None
                 if len(fields) < self.width and record[-1][-1] not in "\r\n":
                     self.sheet.cut_at = self.line
                 numbers.append(self.line)

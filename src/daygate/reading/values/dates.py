@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daygate.config.inputs import Kind
-from daygate.reading.arrays import cast_or_none, first_of, only, per_distinct, raw, without
+from daygate.reading.arrays import cast_or_none, first_of, first_value, only, per_distinct, raw, without
 from daygate.reading.values.context import Context
 
 ORDERS = ("dmy", "mdy")
@@ -37,10 +37,11 @@ _TOKENS = re.compile(
     r"(\d+|[a-z]+)(?:[-/., 年月년월]+|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d))" * 2 + r"(\d+)[.,日일 ]*"
 )
 _DAY_AND_TIME = (
-    r"(?i)^(?P<day>.*?[^\s,])(?:[\s,T_]+(?P<hour>\d\d?)[:.](?P<minute>\d\d)"
+    r"(?i)^(?P<day>.*?[^\s,])(?:[\s,T_:]+(?P<hour>\d\d?)[:.](?P<minute>\d\d)"
     r"(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?[\s\x{202f}]*(?P<half>[ap]\.?\s?m\.?)?"
     r"\s*(?P<offset>Z|UTC|GMT|(?:UTC|GMT)?\s?[-+]\d\d(?::?\d\d)?)?)?$"
 )
+_COMPACT = re.compile(r"^(\d{8})T?(\d\d)(\d\d)(\d\d)(Z?)$")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<time>[T ]\d\d:\d\d[\d:.]*(?P<offset>Z|[-+][\d:]+)?)?")
 _FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
 _RANGE = [pa.scalar(day * 86_400 * 10**6, MOMENT) for day in (_FIRST_DAY, _LAST_DAY + 1)]
@@ -88,6 +89,8 @@ def day_from(text: str, order: str, years_from: int | None) -> date | None:
 def from_text(text: pa.Array, context: Context) -> pa.Array:
     if (values := _iso(text, context)) is not None:
         return values
+    if _COMPACT.match(text[first_value(text)].as_py()):
+        text = pc.replace_substring_regex(text, _COMPACT.pattern, r"\1 \2:\3:\4\5")
     data = raw(text)
     if b":" not in data and not (b" " in data and b"." in data):
         days = _days(text, context)
@@ -106,7 +109,7 @@ def from_text(text: pa.Array, context: Context) -> pa.Array:
 
 def _iso(text: pa.Array, context: Context) -> pa.Array | None:
     """The quick way, for a column that is all in ISO 8601."""
-    match = _ISO.fullmatch((text.drop_null() if text.null_count else text)[0].as_py())
+    match = _ISO.fullmatch(text[first_value(text)].as_py())
     if match is None or (match["offset"] and context.type.kind is Kind.DATE):
         return None
     arrow = pa.timestamp("us", "UTC" if match["offset"] else None) if match["time"] else pa.date32()

@@ -100,6 +100,8 @@ def _undecorated(text: pa.Array, context: Context) -> tuple[pa.Array, pa.Array |
         return text, None
     if re.search(b"[.,](-|\xe2\x80)", raw(text)):  # 12.- is twelve whole francs, not minus twelve.
         text = pc.replace_substring_regex(text, r"(\d[.,])[-–—]{1,2}", r"\100")
+    if b"-" in raw(text):  # Excel's accounting format shows zero as a currency sign and a dash.
+        text = pc.replace_substring_regex(text, r"^(\p{Sc}\s*-|-\s*\p{Sc})$", "0")
     before, body, after = pc.extract_regex(text, _SURROUNDINGS).flatten()
     frames = pc.binary_join_element_wise(before, after, "#").dictionary_encode()
     meanings = [_sign_and_unit(frame) for frame in frames.dictionary.to_pylist()]
