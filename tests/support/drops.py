@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import xlsxwriter
 from support.databases import execute
+from support.ledgers import shared_section
 
 from daygate import FakeClock, Project
 
@@ -47,7 +48,9 @@ class Drop:
     def configure(self, database=None, **keys):
         self._keys |= keys | ({"database": json.dumps(database)} if database else {})
         lines = ['timezone = "UTC"', "[inbox.orders]", *(f"{k} = {v}" for k, v in self._keys.items())]
-        (self.root / "daygate.toml").write_text("\n".join(lines), encoding="utf-8")
+        (self.root / "daygate.toml").write_text(
+            "\n".join([*lines, shared_section(self.root)]), encoding="utf-8"
+        )
 
     def send(self, name, content):
         """Text is the lines of a CSV, below its header."""

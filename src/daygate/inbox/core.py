@@ -180,6 +180,7 @@ class Inbox:
             raise UsageError(f'Inbox "{self.spec.name}" has no waiting, duplicate or rejected file "{name}".')
         if (folders.inbox / name).facts() is None and (held := self._held_back(name)):
             kept = folders.keeping(held) / (held.kept_as or name)
+            self._site.ledger.confirm_locks()
             kept.move_to(folders.inbox / kept.name)
             return kept.name
         return name

@@ -156,6 +156,7 @@ class Pass:
         if arrival.claimed or found.delivery.outcome is Outcome.WAITING:
             return None
         changed = f"{arrival.name} changed while it was being read."
+        self._site.ledger.confirm_locks()
         if arrival.place.facts() != arrival.facts:
             return found.hold(Outcome.WAITING, changed)
         target = folders.processing / arrival.name
@@ -210,6 +211,7 @@ class Pass:
         filed = []
         for delivery in unfiled:
             name = decided[delivery.id]
+            site.ledger.confirm_locks()
             try:
                 kept_as = folders.file_away(name, delivery)
             except OSError as error:

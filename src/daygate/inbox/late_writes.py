@@ -48,6 +48,7 @@ def take_back(site: Site) -> None:
         if delivery.outcome is Outcome.LOADED and not delivery.undone_at:
             undo(site, delivery, _WHO)
         kept = site.folders.done / (delivery.kept_as or "")
+        site.ledger.confirm_locks()
         with suppress(FileExistsError):
             kept.move_to(site.folders.inbox / kept.name)
             with site.ledger.write() as tx:

@@ -77,14 +77,19 @@ class Warehouse:
         live = {file.id for file in self._stored.values() if file.live}
         if undone := had - live:
             self._take_out(undone, had & live)
-            self._connection.commit()
+            self._commit()
         is_empty = not had
         for delivery in self._deliveries(live - had):
             # First, so that its key stops a second writer before any row is doubled.
             self._connection.execute(self._log.insert(), self._log_row(delivery))
             self._apply(delivery, is_empty)
-            self._connection.commit()
+            self._commit()
             is_empty = False
+
+    def _commit(self) -> None:
+        # A pass that has lost its lock would be going by an old list of deliveries.
+        self._site.ledger.confirm_locks()
+        self._connection.commit()
 
     def _prepare(self) -> set[int]:
         connection = self._connection
@@ -93,12 +98,12 @@ class Warehouse:
         if table is None:
             # Someone has dropped it, so it is filled again.
             connection.execute(self._log.delete().where(self._ours))
-            connection.commit()
-        if table is not None:
+            self._commit()
+        else:
             add_columns(connection, table, self._schema)
         indexed = self._site.layout.row_keys or ["_delivery"]
         self._table = ensure_table(connection, self._name, self._schema, indexed=indexed)
-        connection.commit()
+        self._commit()
         return had
 
     def _take_out(self, undone: set[int], others: set[int]) -> None:
