@@ -10,6 +10,10 @@ demo: .venv/.core
 test: .venv/.dev
 	$(BIN)/python -m pytest -n auto --dist worksteal
 
+# The engine's and the inbox's tests again, with the ledger in PostgreSQL.
+test-shared: .venv/.dev
+	$(BIN)/python -m pytest -n auto --dist worksteal --ledger postgresql tests/runs tests/unattended tests/inbox tests/cli
+
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

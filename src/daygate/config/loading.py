@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date, datetime
 from functools import cache
 from pathlib import Path
@@ -33,7 +33,7 @@ class Config(Struct, frozen=True, kw_only=True):
     zone: ZoneInfo
     calendar: Calendar
     files: tuple[Path, ...]  # Those that it was read from.
-    version: str  # Changes when any of them does.
+    version: str  # Changes when any of them does, but for .env, which is each machine's own.
 
     def path(self, location: str) -> Path:
         return self.root / Path(location).expanduser()
@@ -48,8 +48,10 @@ class Config(Struct, frozen=True, kw_only=True):
         return f"{local:%H:%M:%S}".removesuffix(":00") + day
 
 
-def version_of(files: tuple[Path, ...]) -> str:
-    return f"{zlib.crc32(b''.join(file.read_bytes() for file in files if file.is_file())):08x}"
+def version_of(files: Iterable[Path]) -> str:
+    """The same on every machine, whichever line endings its checkout has."""
+    text = b"".join(file.read_bytes() for file in files if file.is_file()).replace(b"\r\n", b"\n")
+    return f"{zlib.crc32(text):08x}"
 
 
 def named(entries: Mapping[str, T], name: str, what: str) -> T:
@@ -104,7 +106,7 @@ def interpret(root: Path, settings: dict[str, Any]) -> tuple[Config, list[str]]:
         zone=_zone(project.timezone, parser.faults),
         calendar=Calendar(days.workdays, days.holidays, days.closed, days.open),
         files=files,
-        version=version_of(files),
+        version=version_of(file for file in files if file.name != ".env"),
     )
     return config, parser.faults
 

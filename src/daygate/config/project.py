@@ -65,6 +65,8 @@ class ProjectConfig(Section, frozen=True, kw_only=True):
         return {**self.sources, **self.inboxes}
 
     def faults(self) -> Faults:
+        if self.shared and not self.timezone:
+            yield "timezone", "Machines that share a state must agree on the time zone. Name it."
         yield from self._shared_names()
         for section, entries in (("source", self.sources), ("inbox", self.inboxes)):
             for name, entry in sound(entries).items():

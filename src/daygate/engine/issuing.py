@@ -31,6 +31,7 @@ def issue(job: Job, inputs: list[Finding]) -> None:
         would += [f"publish to {listing(publisher.names)}"] if publisher.names else []
         return _succeed(job, publisher, Swap({}, f"Dry run: a real run would {listing(would or ['pass'])}."))
     if command and not progress.command_done:
+        job.site.ledger.confirm_locks()
         with job.step("command", command[0]) as step:
             step.message = job.site.execute(partial(run_command, job, banner))
         progress.command_done = True

@@ -54,11 +54,10 @@ class Publisher:
             shown = {name: self._shown(name) for name in self._destinations}
             ahead = {name: day for name, day in shown.items() if day and day > job.period.date}
             staged = {}
-            for name, destination in self._destinations.items():
+            for name in self._destinations:
                 # A file is built even for a date that it will not show, for the sake of the kept copy.
                 if name not in ahead or name in self._files:
-                    with job.step("stage", name):
-                        staged[name] = self._retriers[name].call(lambda: destination.stage(edition))  # noqa: B023
+                    staged[name] = self._stage(name, edition)
                     stack.callback(staged[name].discard)
             self._keep_copy(staged)
             due = {name: stage for name, stage in staged.items() if name not in ahead}
@@ -76,6 +75,15 @@ class Publisher:
             return known.claimed_date
         return known.date
 
+    def _stage(self, name: str, edition: Edition) -> Staged:
+        def stage_if_still_ours() -> Staged:
+            # A worker that was paused while another took over would sweep away its successor's stage.
+            self._job.site.ledger.confirm_locks()
+            return self._destinations[name].stage(edition)
+
+        with self._job.step("stage", name):
+            return self._retriers[name].call(stage_if_still_ours)
+
     def _keep_copy(self, staged: dict[str, Staged]) -> None:
         files = {name: stage.file for name, stage in staged.items() if stage.file}
         if not files:
@@ -89,7 +97,7 @@ class Publisher:
 
     def _copy_is_at(self) -> str:
         built = self._job.run.built
-        return f" The built copy is kept at {self._job.site.store.path(built)}." if built else ""
+        return f" The built copy is kept at {self._job.site.store.address(built)}." if built else ""
 
     def _note(self, due: list[str], ahead: dict[str, date]) -> str:
         note = f"Published to {listing(due)}." if due else "Built."
@@ -109,8 +117,7 @@ class Publisher:
         job = self._job
 
         def swap_if_still_ours() -> None:
-            with job.site.ledger.write():
-                pass  # Raises LockLost for a worker that was paused while another took over.
+            job.site.ledger.confirm_locks()
             stage.swap()
 
         try:

@@ -32,7 +32,7 @@ class Server:
         self._clock = clock
         self._listener = listener
         self._on_pass = on_pass
-        self._version = config.version
+        self._version = version_of(config.files)
         self._wake = threading.Event()
         self._stopping = False
         self._watching: tuple[frozenset[Path], threading.Event, threading.Thread] | None = None
@@ -72,7 +72,7 @@ class Server:
                 self._version = version
                 config = load(self.config.root)
                 _ = config.calendar.holidays
-                self.config, self._version = config, config.version
+                self.config, self._version = config, version_of(config.files)
                 self._listener.problem("The project file has changed, and is now in force.")
         except (DaygateError, OSError) as error:
             self._listener.problem(

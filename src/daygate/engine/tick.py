@@ -81,13 +81,13 @@ def tick(site: Site, *, servers: bool = True) -> Pass:
     return done
 
 
-def runs_to_consider(site: Site) -> tuple[dict[str, list[Run]], bool]:
+def runs_to_consider(site: Site, chore: str = "review") -> tuple[dict[str, list[Run]], bool]:
     """By report, oldest first; and whether it is time for the hourly look at older dates and at servers."""
     now = site.clock.now()
     with site.ledger.read() as tx:
         known = cursors.every(tx)
     enter_due_runs(site, known, now)
-    thorough = is_time_for(site, known, "review", timedelta(hours=1))
+    thorough = is_time_for(site, known, chore, timedelta(hours=1))
     with site.ledger.read() as tx:
         found = runs.needing_attention(tx, now, now - _WATCHED_FOR if thorough else now)
     by_report: dict[str, list[Run]] = {}
