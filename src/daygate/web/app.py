@@ -25,7 +25,7 @@ def create_app(
     config: Callable[[], Config], clock: Clock, token: str | None, simulations: Simulations
 ) -> Flask:
     app = Flask(__name__)
-    graphs = Graphs()
+    graphs = Graphs(config())
     if token:
         secrets.hide(token)
 
@@ -37,7 +37,6 @@ def create_app(
     templating.set_up(app)
 
     def page(template: str, view: Callable[[Site], object]) -> str:
-        graphs.warm_up(g.config)
         with Site.open(g.config, clock) as site:
             found = view(site)
         return render_template(template, view=found)

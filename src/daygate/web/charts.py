@@ -33,27 +33,27 @@ class Chart(Struct, frozen=True):
     dates: list[tuple[float, str]]
 
 
-def row_counts(counts: Sequence[Counted]) -> Chart:
+def row_counts(counts: Sequence[Counted], days: Sequence[dt.date]) -> Chart:
     """`limit` is the band that each count was allowed."""
     highest = max(max(one.row_count, one.high or 0, 1) for one in counts)
     magnitude = 10 ** max(0, math.floor(math.log10(highest / 5)))
     step = next(magnitude * factor for factor in (1, 2, 5, 10) if highest <= 5 * magnitude * factor)
     y, levels = _axis(0, highest, step, "{:,}".format)
-    slot, points, band = 100 / len(counts), [], ""
-    for number, one in enumerate(counts):
+    xs, slot, points, band = _across(days), 100 / len(days), [], ""
+    for one in counts:
         allowed = "" if one.low is None else f", allowed {one.low:,} to {one.high:,}"
         label = f"{wording.count(one.row_count, 'row')}{allowed}"
-        points.append(Point(round((number + 0.5) * slot, 2), y(one.row_count), one.date, one.verdict, label))
+        points.append(Point(xs[one.date], y(one.row_count), one.date, one.verdict, label))
     for has_band, group in groupby(zip(points, counts, strict=True), lambda pair: pair[1].low is not None):
         if has_band:
             pairs = list(group)
             top = _stairs([(point.x, y(one.high or 0)) for point, one in pairs], slot)
             bottom = _stairs([(point.x, y(one.low or 0)) for point, one in pairs], slot)
             band += f"{_path([*top, *reversed(bottom)])}Z"
-    return Chart(points, _path([(point.x, point.y) for point in points]), band, levels, _dates(points))
+    return Chart(points, _path([(point.x, point.y) for point in points]), band, levels, _dates(days))
 
 
-def arrival_times(arrivals: Sequence[Arrived], zone: ZoneInfo) -> Chart:
+def arrival_times(arrivals: Sequence[Arrived], days: Sequence[dt.date], zone: ZoneInfo) -> Chart:
     """`limit` is the deadline. Later is higher, and what never came is at the very top."""
 
     def minutes(moment: dt.datetime, deadline: dt.datetime) -> float:
@@ -67,20 +67,20 @@ def arrival_times(arrivals: Sequence[Arrived], zone: ZoneInfo) -> Chart:
     low, high = min(values), max(values)
     step = next((step for step in _MINUTE_STEPS if high - low <= 5 * step), _MINUTE_STEPS[-1])
     y, levels = _axis(low - 1, high + step / 2, step, lambda at: f"{at // 60 % 24:02}:{at % 60:02}")
-    slot, points, deadlines = 100 / len(arrivals), [], []
-    for number, one in enumerate(arrivals):
-        x = round((number + 0.5) * slot, 2)
+    xs, slot, points, deadlines = _across(days), 100 / len(days), [], []
+    for one in arrivals:
+        x = xs[one.date]
         deadlines.append((x, y(minutes(one.deadline, one.deadline))))
         if one.at is None:
-            points.append(Point(x, 0, one.date, "missed", "It did not come"))
+            points.append(Point(x, 0, one.date, "failed", "It did not come"))
         else:
             state, side = ("late", "after") if one.at > one.deadline else ("ok", "before")
             gap = wording.duration(abs(one.deadline - one.at))
             label = f"{one.at.astimezone(zone):%H:%M}, {gap} {side} the deadline"
             points.append(Point(x, y(minutes(one.at, one.deadline)), one.date, state, label))
-    runs = groupby(points, lambda point: point.state != "missed")
+    runs = groupby(points, lambda point: point.state != "failed")
     line = "".join(_path([(point.x, point.y) for point in run]) for came, run in runs if came)
-    return Chart(points, line, _path(_stairs(deadlines, slot)), levels, _dates(points))
+    return Chart(points, line, _path(_stairs(deadlines, slot)), levels, _dates(days))
 
 
 def _axis(
@@ -102,10 +102,13 @@ def _path(points: Sequence[tuple[float, float]]) -> str:
     return "M" + "L".join(f"{x:.2f} {y:.2f}" for x, y in points)
 
 
-def _dates(points: Sequence[Point]) -> list[tuple[float, str]]:
-    every = math.ceil(len(points) / 4)
-    is_long = (points[-1].date - points[0].date).days > 200
+def _across(days: Sequence[dt.date]) -> dict[dt.date, float]:
+    """Evenly, so that weekends leave no gaps."""
+    return {day: round((number + 0.5) * 100 / len(days), 2) for number, day in enumerate(days)}
+
+
+def _dates(days: Sequence[dt.date]) -> list[tuple[float, str]]:
+    xs, every, is_long = _across(days), math.ceil(len(days) / 4), (days[-1] - days[0]).days > 200
     return [
-        (point.x, f"{point.date:%b %Y}" if is_long else f"{point.date.day} {point.date:%b}")
-        for point in points[every // 2 :: every]
+        (xs[day], f"{day:%b %Y}" if is_long else f"{day.day} {day:%b}") for day in days[every // 2 :: every]
     ]

@@ -2,9 +2,9 @@
 
 import hmac
 import ipaddress
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import quote, urlencode, urlsplit
 
-from flask import Flask, abort, make_response, redirect, render_template, request, url_for
+from flask import Flask, abort, make_response, redirect, render_template, request
 from werkzeug import Response
 
 _HEADERS = {
@@ -58,9 +58,8 @@ def _check_token(token: str) -> Response | None:
 
 
 def _address_without_token() -> str:
-    """Built from our own routes, so that it cannot lead to another site."""
     query = urlencode([(key, value) for key, value in request.args.items() if key != "token"])
-    path = url_for(request.endpoint or "today", **(request.view_args or {}))
+    path = "/" + quote(request.path.lstrip("/"))  # With two slashes, it would name another site.
     return f"{path}?{query}" if query else path
 
 

@@ -1,18 +1,15 @@
 """The Simulate page: its form, and the month that the form asks for."""
 
 import datetime as dt
-import tomllib
-from functools import cache
-from pathlib import Path
 
 from flask import abort, g, render_template, request
+from msgspec import structs
 
 from daygate import rehearsal
-from daygate.config.loading import interpret
-from daygate.engine.views.lanes import Lane, Needs, lanes, needs_of
+from daygate.engine.views.lanes import Lane, lanes
 from daygate.errors import UsageError
-from daygate.ledger.runs import Step
-from daygate.rehearsal.month import LongestMorning, Month, Parameters
+from daygate.ledger.runs import State, Status, Step
+from daygate.rehearsal.month import Month, Parameters
 from daygate.web.simulations import Progress, Simulations
 
 INCIDENTS = {
@@ -33,7 +30,7 @@ def page(simulations: Simulations) -> str:
         parameters=parameters,
         incidents=INCIDENTS,
         month=month,
-        lanes=_lanes(month.longest_morning) if month else [],
+        lanes=_lanes(month) if month else [],
         progress=answer if isinstance(answer, Progress) else None,
         fault=answer if isinstance(answer, str) else None,
         seconds=lambda seconds: dt.timedelta(seconds=seconds),
@@ -42,8 +39,7 @@ def page(simulations: Simulations) -> str:
 
 def _asked_for() -> Parameters:
     """The command's defaults, with whatever the address changes. The length is fixed, to bound the work."""
-    values = dict(rehearsal.simulate.__kwdefaults__ or {})
-    del values["progress"]
+    values = structs.asdict(rehearsal.DEFAULTS)
     try:
         for name in ("seed", *INCIDENTS):
             if text := request.args.get(name):
@@ -55,7 +51,8 @@ def _asked_for() -> Parameters:
         abort(400, "The seed must be a whole number, and each rate a chance from 0 to 1, such as 0.15.")
 
 
-def _lanes(morning: LongestMorning) -> list[Lane]:
+def _lanes(month: Month) -> list[Lane]:
+    morning = month.longest_morning
     start = dt.datetime(2027, 1, 1, 6, tzinfo=g.config.zone)
     steps = [
         Step(
@@ -71,11 +68,7 @@ def _lanes(morning: LongestMorning) -> list[Lane]:
         )
         for segment in morning.segments
     ]
-    return lanes(steps, _needs())
-
-
-@cache
-def _needs() -> Needs:
-    file = Path(rehearsal.__file__).with_name("pipeline.toml")
-    config, _ = interpret(file.parent, tomllib.loads(file.read_text(encoding="utf-8")))
-    return needs_of(config, next(iter(config.project.reports)))
+    freshness = {step.name: step.outcome for step in steps if step.kind == "freshness"}
+    late = [name for name, outcome in freshness.items() if outcome != "ok"]
+    stale = dict.fromkeys(late if morning.status is Status.STALE else [], State.STALE)
+    return lanes(steps, month.needs, stale, is_over=True)

@@ -1,6 +1,7 @@
 """What templates can call, and the rule that no text reaches a page unredacted."""
 
 import datetime as dt
+import re
 from typing import Any
 
 from flask import Flask, g, url_for
@@ -33,6 +34,8 @@ _LOOKS = {
     "away": "retried",
     "not fresh": "stale",
 }
+_SET_APART = re.compile(r"`([^`\n]+)`|(?<=: )(daygate [a-z]+ .*)|(?<= )(\d{4}-\d\d-\d\d)\b")
+_YEAR_GOES_WITHOUT_SAYING = dt.timedelta(days=120)
 
 
 def set_up(app: Flask) -> None:
@@ -45,6 +48,7 @@ def set_up(app: Flask) -> None:
     jinja.filters.update(
         look=lambda state: _LOOKS.get(str(state).lower(), "missed"),
         number="{:,}".format,
+        prose=prose,
         day=day,
         period=period,
         when=when,
@@ -68,9 +72,18 @@ def link(endpoint: str, **values: Any) -> Markup:
     return escape(url_for(endpoint, **values))
 
 
+def prose(sentence: str) -> Markup:
+    """With commands and keys set as code, and dates kept on one line."""
+
+    def set_apart(match: re.Match[str]) -> str:
+        return f"<time>{match[3]}</time>" if match[3] else f"<code>{match[1] or match[2]}</code>"
+
+    return Markup(_SET_APART.sub(set_apart, escape(redact(sentence))))
+
+
 def day(date: dt.date) -> str:
-    """As in "Mon 1 Mar", with the year unless it is this one."""
-    year = "" if date.year == g.config.today(g.now).year else f" {date.year}"
+    """As in "Mon 1 Mar", with the year unless the date is near."""
+    year = "" if abs(date - g.config.today(g.now)) < _YEAR_GOES_WITHOUT_SAYING else f" {date.year}"
     return f"{date:%a} {date.day} {date:%b}{year}"
 
 

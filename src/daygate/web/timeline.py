@@ -11,14 +11,13 @@ from itertools import pairwise
 from msgspec import Struct
 
 from daygate import wording
-from daygate.engine.views.lanes import Lane, Stage
+from daygate.engine.views.lanes import Lane
 from daygate.ledger.runs import Step
 
 ROW = 40  # Pixels, as in the style sheet.
-_GUTTER = 40
 _SHORTEST_FOLD = dt.timedelta(seconds=2)
-# In hundredths of the width that all the work takes.
-_THINNEST_BAR = 3.0
+_THINNEST_BAR = 2.5  # In hundredths of the width that all the work takes.
+_INSTANT_WORK = 80.0  # On a simulated clock no step takes any time, and this is shared among them.
 _ALL_FOLDS = 45.0
 _LABEL_ROOM = 17.0
 
@@ -38,7 +37,6 @@ class Fold(Struct):
 class Row(Struct, frozen=True):
     lane: Lane
     bars: list[Bar]
-    outcome: str  # Of its last step, or "" if it has none.
     took: dt.timedelta
     after: list[str]
 
@@ -47,7 +45,7 @@ class Timeline(Struct, frozen=True):
     rows: list[Row]
     folds: list[Fold]
     ticks: list[tuple[float, dt.datetime]]
-    edges: list[str]  # SVG paths from each lane to those that depend on it.
+    edges: list[str]  # SVG paths from the end of each lane to the start of those that depend on it.
 
 
 def duration(length: dt.timedelta) -> str:
@@ -63,14 +61,15 @@ def draw(lanes: Sequence[Lane]) -> Timeline:
     first, last = min(step.started_at for step in steps), max(step.ended_at for step in steps)
     # Work and waits alternate between these moments, starting and ending with a wait that may be empty.
     moments = [first, *(moment for burst in bursts for moment in burst), last]
-    busy = sum((end - start for start, end in bursts), dt.timedelta()).total_seconds() or 1.0
+    busy = sum((end - start for start, end in bursts), dt.timedelta()).total_seconds()
+    thinnest = _THINNEST_BAR if busy else _INSTANT_WORK / (8 * max(len(bursts), 1))
     waits = sum(end - start >= _SHORTEST_FOLD for start, end in list(pairwise(moments))[::2])
     bars: list[list[Bar]] = [[] for _ in lanes]
     folds, ticks, x = [], [], 0.0
     for number, (start, end) in enumerate(pairwise(moments)):
         seconds, is_work = (end - start).total_seconds(), number % 2 == 1
         is_fold = not is_work and end - start >= _SHORTEST_FOLD
-        width = _ALL_FOLDS / waits if is_fold else 100 * seconds / busy if is_work else 0.0
+        width = _ALL_FOLDS / waits if is_fold else 100 * seconds / (busy or 1.0) if is_work else 0.0
         if is_fold:
             folds.append(Fold(x, width, end - start))
         if is_fold or is_work:
@@ -89,7 +88,7 @@ def draw(lanes: Sequence[Lane]) -> Timeline:
                     ahead = [bar for n in lane.after for bar in bars[n]] + drawn
                     ends = (bar.x + bar.width for bar in ahead if bar.step.ended_at <= step.started_at)
                     left = max(left, *ends, x)
-                drawn.append(Bar(step, left, max(right - left, _THINNEST_BAR if is_work else 0.0)))
+                drawn.append(Bar(step, left, max(right - left, thinnest if is_work else 0.0)))
                 reach = max(reach, left + drawn[-1].width)
         x = reach
     scale = 100 / (x or 1.0)
@@ -97,7 +96,7 @@ def draw(lanes: Sequence[Lane]) -> Timeline:
     for shape in shapes:
         shape.x, shape.width = round(shape.x * scale, 2), round(shape.width * scale, 2)
     rows = [_row(lane, drawn, lanes) for lane, drawn in zip(lanes, bars, strict=True)]
-    return Timeline(rows, folds, _apart([(at * scale, moment) for at, moment in ticks], last), _edges(lanes))
+    return Timeline(rows, folds, _apart([(at * scale, moment) for at, moment in ticks], last), _edges(rows))
 
 
 def _bursts(work: Sequence[Step]) -> list[tuple[dt.datetime, dt.datetime]]:
@@ -115,10 +114,7 @@ def _bursts(work: Sequence[Step]) -> list[tuple[dt.datetime, dt.datetime]]:
 def _row(lane: Lane, bars: list[Bar], lanes: Sequence[Lane]) -> Row:
     steps = lane.steps
     took = max(step.ended_at for step in steps) - steps[0].started_at if steps else dt.timedelta()
-    # Every check is run whatever the others found. Elsewhere, the last step has the last word.
-    failed = [step for step in steps if step.outcome != "ok" and lane.stage is Stage.CHECKS]
-    last = max(reversed(failed or steps), key=lambda step: step.ended_at, default=None)
-    return Row(lane, bars, last.outcome if last else "", took, [lanes[n].name for n in lane.after])
+    return Row(lane, bars, took, [lanes[n].name for n in lane.after])
 
 
 def _apart(ticks: list[tuple[float, dt.datetime]], end: dt.datetime) -> list[tuple[float, dt.datetime]]:
@@ -127,14 +123,17 @@ def _apart(ticks: list[tuple[float, dt.datetime]], end: dt.datetime) -> list[tup
     for at, moment in ticks:
         if not kept or kept[-1][0] + _LABEL_ROOM <= at <= 100 - 2 * _LABEL_ROOM:
             kept.append((round(at, 2), moment))
-    return [*kept, (100.0, end)]
+    is_said = kept and kept[-1][1].replace(microsecond=0) == end.replace(microsecond=0)
+    return kept if is_said else [*kept, (100.0, end)]
 
 
-def _edges(lanes: Sequence[Lane]) -> list[str]:
+def _edges(rows: Sequence[Row]) -> list[str]:
     paths = []
-    for position, lane in enumerate(lanes):
-        for earlier in lane.after:
-            top, bottom = earlier * ROW + ROW // 2, position * ROW + ROW // 2
-            bulge = max(-8, _GUTTER - 10 - 9 * (position - earlier))
-            paths.append(f"M{_GUTTER} {top}C{bulge} {top} {bulge} {bottom} {_GUTTER} {bottom}")
+    for position, row in enumerate(rows):
+        for earlier in row.lane.after if row.bars else ():
+            start = row.bars[0].x
+            ends = [bar.x + bar.width for bar in rows[earlier].bars if bar.x <= start]
+            if ends:
+                top, bottom = earlier * ROW + ROW // 2, position * ROW + ROW // 2
+                paths.append(f"M{min(max(ends), start):.2f} {top}H{start}V{bottom}")
     return paths

@@ -13,7 +13,7 @@ from daygate.ledger import extracts, runs
 from daygate.ledger.extracts import Acceptance, Counted
 from daygate.ledger.runs import Run, State
 
-SPANS = (30, 90, 365)
+SPANS = (30, 90, 180)
 _MOST_ACCEPTANCES = 50
 
 
@@ -35,12 +35,15 @@ class InputView(Struct, frozen=True):
     acceptances: list[Acceptance]
 
     @property
+    def days(self) -> list[dt.date]:
+        """Those with a count or an arrival, oldest first."""
+        return sorted({one.date for one in self.counts} | {one.date for one in self.arrivals})
+
+    @property
     def by_date(self) -> list[tuple[dt.date, Counted | None, Arrived | None]]:
         """Newest first."""
         counts, arrivals = {one.date: one for one in self.counts}, {one.date: one for one in self.arrivals}
-        return [
-            (day, counts.get(day), arrivals.get(day)) for day in sorted({*counts, *arrivals}, reverse=True)
-        ]
+        return [(day, counts.get(day), arrivals.get(day)) for day in reversed(self.days)]
 
 
 def input_view(site: Site, name: str, report: str | None = None, dates: int = SPANS[0]) -> InputView:
@@ -60,7 +63,9 @@ def input_view(site: Site, name: str, report: str | None = None, dates: int = SP
         if reader:
             recent = runs.latest(tx, reader.name, dates)[::-1]
             series = f"report {reader.name}" if is_inbox else recent[-1].period.span
-            counts = extracts.counts(tx, name, series, dt.date.max, good=False)[-dates:]
+            counts = extracts.counts(tx, name, series, dt.date.max, good=False)
+            its_dates = {run.date for run in recent}
+            counts = [one for one in counts if one.date in its_dates]
         accepted = extracts.acceptances(tx, name)[:_MOST_ACCEPTANCES]
     is_timed = reader and spec.fresh is not False
     usual = history.usual_arrivals(site, reader) if reader and is_timed else []

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from daygate.config.loading import Config
 from daygate.errors import DaygateError
-from daygate.ledger.runs import Step
+from daygate.ledger.runs import State, Step
 
 Needs = Mapping[str, Sequence[str]]
 
@@ -38,19 +38,22 @@ _STAGES = {
     "notify": Stage.NOTIFY,
 }
 _SHARED = {Stage.WAIT: "Readiness", Stage.CHECKS: "Checks", Stage.NOTIFY: "Notices"}
+_GIVEN_UP: dict[str, str] = {State.WAITING: "late", State.AWAY: State.FAILED}
 
 
 class Lane(Struct):
     stage: Stage
     name: str
-    steps: list[Step] = []  # None, for a table that the run never reached.
+    outcome: str = ""  # Empty, for a table that the run never reached.
+    steps: list[Step] = []
     after: list[int] = []  # The lanes that it depends on, by position.
 
 
-def lanes(steps: Sequence[Step], needs: Needs) -> list[Lane]:
-    """`needs` says what each table reads, with every table after those that it reads."""
-    found = {(Stage.TABLE, name): Lane(Stage.TABLE, name) for name in needs}
-    inputs = {step.name for step in steps if _STAGES.get(step.kind) is Stage.INPUT}
+def lanes(steps: Sequence[Step], needs: Needs, inputs: Mapping[str, State], *, is_over: bool) -> list[Lane]:
+    """`needs` says what each table reads, in the order of building. `inputs` says how inputs ended."""
+    found = {(Stage.INPUT, name): Lane(Stage.INPUT, name, state) for name, state in inputs.items()}
+    found |= {(Stage.TABLE, name): Lane(Stage.TABLE, name) for name in needs}
+    read = {*inputs, *(step.name for step in steps if _STAGES.get(step.kind) is Stage.INPUT)}
     destination = None
     for step in steps:
         stage, name = _STAGES.get(step.kind), step.name
@@ -58,15 +61,24 @@ def lanes(steps: Sequence[Step], needs: Needs) -> list[Lane]:
             destination = name
         elif step.kind == "retry":
             # A destination's retries may go by its kind, rather than by its name.
-            stage, name = (Stage.INPUT, name) if name in inputs else (Stage.PUBLISH, destination or name)
+            stage, name = (Stage.INPUT, name) if name in read else (Stage.PUBLISH, destination or name)
         if stage:
             name = _SHARED.get(stage, name)
             found.setdefault((stage, name), Lane(stage, name)).steps.append(step)
     ordered = sorted(found.values(), key=lambda lane: list(Stage).index(lane.stage))
-    if not any(lane.steps and lane.stage is not Stage.WAIT for lane in ordered):
-        return [lane for lane in ordered if lane.steps]
+    for lane in ordered:
+        lane.outcome = lane.outcome or _outcome(lane)
+        if is_over and lane.outcome in _GIVEN_UP:
+            lane.outcome = _GIVEN_UP[lane.outcome]
     _link(ordered, needs)
-    return ordered
+    return ordered if any(lane.steps for lane in ordered) else []
+
+
+def _outcome(lane: Lane) -> str:
+    # Every check is run whatever the others found. Elsewhere, the last step has the last word.
+    failed = [step for step in lane.steps if step.outcome != "ok" and lane.stage is Stage.CHECKS]
+    last = max(reversed(failed or lane.steps), key=lambda step: step.ended_at, default=None)
+    return last.outcome if last else ""
 
 
 def _link(ordered: list[Lane], needs: Needs) -> None:

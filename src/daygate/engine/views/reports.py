@@ -12,7 +12,8 @@ from daygate.engine import history
 from daygate.engine.history import UsualArrival
 from daygate.engine.site import Site
 from daygate.engine.views.today import ReportLine, report_line
-from daygate.ledger.runs import Entry
+from daygate.ledger import runs
+from daygate.ledger.runs import Entry, Status
 
 _MONTHS_PER_PAGE = 6
 
@@ -26,6 +27,7 @@ class ReportView(Struct, frozen=True):
     spec: ReportConfig
     line: ReportLine
     months: list[Month]  # Newest first. Those in which nothing was due are left out.
+    unstarted: set[dt.date]  # Due while no tick ran, so with no run to show.
     shown_totals: dict[str, int]
     totals: dict[str, int]
     page: int
@@ -42,11 +44,16 @@ def report_view(site: Site, name: str, page: int = 1) -> ReportView:
     ]
     pages = [months[n : n + _MONTHS_PER_PAGE] for n in range(0, len(months), _MONTHS_PER_PAGE)] or [[]]
     page = min(max(page, 1), len(pages))
+    shown = [entry for month in pages[page - 1] for entry in month.entries.values()]
+    with site.ledger.read() as tx:
+        waiting = [entry.date for entry in shown if entry.status is Status.WAITING]
+        unstarted = {date for date in waiting if runs.get(tx, name, date) is None}
     return ReportView(
         spec=report,
         line=report_line(site, report),
         months=pages[page - 1],
-        shown_totals=history.tie_out(entry for month in pages[page - 1] for entry in month.entries.values()),
+        unstarted=unstarted,
+        shown_totals=history.tie_out(shown),
         totals=history.tie_out(entries),
         page=page,
         pages=len(pages),

@@ -44,14 +44,17 @@ def run_view(site: Site, name: str, date: dt.date, needs: Callable[[Config, str]
     graph = needs(site.config, name) if last else {}
     graph = {table: read for table, read in graph.items() if table in built or not run.status.is_published}
     now = report_status(site, report, look=False)
+    inputs = [found for found in run.inputs if found.key.startswith("source:")]
+    # An input that was only looked at has not been read, however ready it was.
+    states = {found.name: found.state for found in inputs if found.gates or not found.ready}
     return RunView(
         spec=report,
         run=run,
         message=now.message if now.date == date else run.message,
-        inputs=[found for found in run.inputs if found.key.startswith("source:")],
+        inputs=inputs,
         waits=[found for found in run.inputs if not found.key.startswith("source:")],
         checks=list({step.name: step for step in last if step.kind == "check"}.values()),
-        lanes=lanes(last, graph),
+        lanes=lanes(last, graph, states, is_over=not run.progress.open),
         log=log,
         steps_left_out=steps - len(log),
         before=before,

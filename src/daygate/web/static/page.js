@@ -68,7 +68,8 @@ form?.addEventListener("input", () => {
   // Nothing is asked for until the slider has come to rest.
   clearTimeout(timer);
   timer = setTimeout(() => {
-    history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`);
+    const values = [...form.querySelectorAll("input")].map((input) => [input.name, input.valueAsNumber]);
+    history.replaceState(null, "", `?${new URLSearchParams(values)}`);
     refresh();
   }, BUSY_MS);
 });
