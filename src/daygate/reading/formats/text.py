@@ -15,6 +15,12 @@ _PIECE = 1 << 20
 _EXAMINED = 1 << 23
 _HOLE = bytes(64)  # A copy that has not filled in this part yet.
 _LONGEST_LINE = 1 << 25
+# What spreadsheets and exports are saved in. Among all that exist, one accent often fits a rare one better.
+_SAVED_IN = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{page}" for page in (*range(1250, 1258), 850, 874, 932, 949)),
+    *("gb18030", "big5", "euc-jp", "koi8-r", "mac-roman"),
+)
 _MARKUP = re.compile(
     rb"\s*<(\?xml|!doctype|!--|html|head|meta|body|table|div|style|title|link|(\w+:)?workbook)\b", re.I
 )
@@ -38,8 +44,7 @@ def sheets_in(file: BinaryIO, spec: FileInputConfig) -> list[Sheet]:
 def _detected(data: bytes) -> str:
     import chardet
 
-    # UTF-7 and HZ are escapes within ASCII, which a product code can resemble.
-    found = chardet.detect(data, max_bytes=len(data), prefer_superset=True, exclude_encodings=("utf-7", "hz"))
+    found = chardet.detect(data, max_bytes=len(data), prefer_superset=True, include_encodings=_SAVED_IN)
     if found["encoding"] is None:
         if _HOLE in data:
             raise damaged("part of it is empty bytes")
