@@ -46,7 +46,9 @@ def test_a_renamed_file_is_ready_at_once(tmp_path):
     drop = Drop(tmp_path, ready='"rename"', stable_for='"1h"')
     path = drop.send("a.csv.incoming", "1,Ann,10")
     assert drop.outcomes() == {"a.csv.incoming": "waiting"}
+    assert not drop.ask("has_work")
     path.rename(path.with_suffix(""))
+    assert drop.ask("has_work")
     assert drop.outcomes() == {"a.csv": "loaded"}
 
 

@@ -11,7 +11,7 @@ from daygate.config.inboxes import InboxConfig
 from daygate.connectors.files import locate
 from daygate.errors import Fault, UsageError, explain
 from daygate.inbox import changes, late_writes, mirror
-from daygate.inbox.arrivals import look
+from daygate.inbox.arrivals import Arrival, look
 from daygate.inbox.folders import Folders
 from daygate.inbox.outcomes import FileOutcome, Pending, reason_for, waiting
 from daygate.inbox.site import Site
@@ -53,7 +53,7 @@ class Inbox:
         with self._folder_errors():
             self._make_folders()
             arrivals = look(site)
-            if force is None and all(arrival.waiting for arrival in arrivals) and not self._has_loose_ends():
+            if force is None and not self._has_work(arrivals):
                 return [waiting(site, arrival) for arrival in arrivals]
             with self._lock(wait=wait or force is not None) as taken:
                 if not taken:
@@ -61,6 +61,12 @@ class Inbox:
                 from daygate.inbox.intake import Pass
 
                 return Pass(site, progress).run(force and self._bring_back(force), most)
+
+    def has_work(self) -> bool:
+        """Whether a pass would do anything now. It takes no file and no lock."""
+        with self._folder_errors():
+            self._make_folders()
+            return self._has_work(look(self._site))
 
     def holds(self, file: str) -> bool:
         """Whether `intake(force=file)` has a file to go on."""
@@ -160,7 +166,9 @@ class Inbox:
         if self._is_missing():
             self._site.folders.create()
 
-    def _has_loose_ends(self) -> bool:
+    def _has_work(self, arrivals: Sequence[Arrival]) -> bool:
+        if not all(arrival.waiting for arrival in arrivals):
+            return True
         with self._site.ledger.read() as tx:
             if claims.of(tx, self.spec.name):
                 return True
