@@ -1,7 +1,7 @@
 """A project with many reports and years of history, built in seconds.
 
 The real engine plays one report through a few kinds of morning. Those records are then copied to every
-other date and report in SQL, so they have the size and shape of real ones.
+other date and report in SQL, so they have the size and shape of real ones. The ledger is always SQLite.
 """
 
 import random
@@ -17,6 +17,7 @@ DAY = timedelta(days=1)
 _PLAYED = ("clean", "clean", "short", "clean", "no rates", "no sales", "clean")
 _WEIGHTS = (0, 0, 2, 93, 3, 2, 0)
 _SHARED = """
+timezone = "UTC"
 [source.rates]
 file = "exports/rates_{date}.csv"
 columns = { day = "date", rate = "decimal" }
@@ -63,7 +64,7 @@ def build(folder, *, reports=50, days=1096, last=None, deliveries_a_day=10):
     names = [f"r{number:02}" for number in range(reports)]
     chance = random.Random(1)
     workspace = Workspace(folder, datetime.combine(played[0], time(), UTC))
-    workspace.configure(_SHARED, _EACH)
+    workspace.write("daygate.toml", _SHARED + _EACH)
     _add_deliveries(workspace, copied, deliveries_a_day, chance)
     for day, kind in zip(played, _PLAYED, strict=True):
         _play(workspace, day, kind)
@@ -81,7 +82,7 @@ def build(folder, *, reports=50, days=1096, last=None, deliveries_a_day=10):
         _copy(ledger, "extracts", is_not_shared, file="null", row_count="round(row_count * factor)")
         cursor = "select ?, definition, position, next_at from cursors where name = 'report:r00'"
         ledger.executemany(f"insert into cursors {cursor}", [(f"report:{name}",) for name in names[1:]])
-    workspace.configure(_SHARED, *(_EACH.replace("r00", name) for name in names))
+    workspace.write("daygate.toml", _SHARED + "".join(_EACH.replace("r00", name) for name in names))
     workspace.go_to("12:00")
     return workspace
 

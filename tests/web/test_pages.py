@@ -119,7 +119,9 @@ def test_a_mistyped_address_gets_a_sentence_or_the_nearest_page(visitor, address
 
 def test_a_project_that_has_never_run_has_pages_even_with_faulty_sql(week, workspace):
     shutil.copy(week.root / ".env", workspace.root)
-    workspace.configure(week.read("daygate.toml").decode().replace("select sum", "selec sum"))
+    workspace.configure(
+        week.read("daygate.toml").decode().partition("[shared]")[0].replace("select sum", "selec sum")
+    )
     workspace.go_to("07:00", days=1)
 
     with visiting(workspace) as client:
@@ -141,7 +143,7 @@ def test_dates_that_fell_due_while_nothing_ticked_are_counted_but_lead_nowhere(w
 
 
 def test_a_ledger_that_cannot_be_read_is_told_in_a_sentence(workspace):
-    workspace.configure("")
+    workspace.write("daygate.toml", 'timezone = "UTC"')
     workspace.write(".daygate/ledger.sqlite", "not a database" * 100)
 
     with visiting(workspace) as client:

@@ -34,7 +34,10 @@ _LOOKS = {
     "away": "retried",
     "not fresh": "stale",
 }
-_SET_APART = re.compile(r"`([^`\n]+)`|(?<=: )(daygate [a-z]+ .*)|(?<= )(\d{4}-\d\d-\d\d)\b")
+# What is in backticks, a command after a colon (up to a bracket or the sentence's end), and a date.
+_SET_APART = re.compile(
+    r"`([^`\n]+)`|(?<=: )(daygate [a-z]+ .*?)(?= \(|\.? *$|\. )|(?<= )(\d{4}-\d\d-\d\d)\b", re.MULTILINE
+)
 _YEAR_GOES_WITHOUT_SAYING = dt.timedelta(days=120)
 
 
