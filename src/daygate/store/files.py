@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
@@ -86,7 +86,7 @@ class Store:
         key = self.new_key(group)
         with (
             self.creating(key) as path,
-            pq.ParquetWriter(path, first.schema, store_decimal_as_integer=True) as writer,
+            pq.ParquetWriter(path, first.schema, **_encodings(first.schema)) as writer,
         ):
             for chunk in chain([first], rest):
                 writer.write_table(chunk, row_group_size=122_880)
@@ -121,3 +121,24 @@ class Store:
             key = f"{group}/{name}" if group else name
             found |= self._listing(key) if facts.is_folder else {key: facts}
         return found
+
+
+def _encodings(schema: "pa.Schema") -> dict[str, Any]:
+    """Parquet's defaults build a dictionary of every column, which takes most of the time to write."""
+    from pyarrow import types
+
+    texts = [field.name for field in schema if types.is_string(field.type)]
+    whole = [
+        field.name
+        for field in schema
+        if types.is_signed_integer(field.type)
+        or (types.is_date32(field.type) or types.is_timestamp(field.type))
+        or (types.is_decimal(field.type) and field.type.precision <= 18)
+    ]
+    return {
+        "store_decimal_as_integer": True,
+        "use_dictionary": texts,
+        "dictionary_pagesize_limit": 1 << 16,
+        "column_encoding": dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
+        "write_statistics": whole,
+    }
