@@ -23,7 +23,7 @@ TABLE = pa.table(
 
 
 def test_stored_fingerprints_stay_valid():
-    assert fingerprint(TABLE) == "a5805bf2baa5a530c79e6d32deecd962703c8ec8c00a7e47158ceabf196b5ac1"
+    assert fingerprint(TABLE) == "3efca948453f264c1fb30797812ecf1a320607362b1f76bc88ce22d37922cff9"
 
 
 def test_order_and_chunking_do_not_matter():

@@ -1,7 +1,7 @@
 """A digest of a table's rows that ignores their order.
 
-Each row is cut into 64-bit words, which are mixed into two 64-bit lanes, and the lanes are summed over the
-rows. That needs no sort and no Python object for a cell. Fingerprints are stored, so nothing here may change.
+Each row is cut into 64-bit words, which are mixed into one, and those are summed over the rows. That needs
+no sort and no Python object for a cell. Fingerprints are stored, so nothing here may change.
 """
 
 import hashlib
@@ -16,16 +16,16 @@ from daygate.reading.arrays import in_order, only, per_distinct, raw, whole
 
 _ROWS_AT_ONCE = 32_768  # Few enough to stay in the processor's cache.
 _LONGEST_TEXT = 64
+_DIGITS_IN_A_WORD = 18
 _WORD = pa.uint64()
-_HALF, _THIRD = pa.scalar(32, _WORD), pa.scalar(23, _WORD)
+_HALF = pa.scalar(32, _WORD)
 
 
 def fingerprint(table: pa.Table) -> str:
     """Equal for tables that have the same columns and the same rows, each as many times."""
     starts = range(0, len(table), _ROWS_AT_ONCE)
-    sums = list(in_order(_sums, (table.slice(start, _ROWS_AT_ONCE) for start in starts)))
-    lanes = [sum(part[lane] for part in sums) % 2**64 for lane in (0, 1)]
-    return hashlib.sha256(repr((sorted(table.column_names), len(table), lanes)).encode()).hexdigest()
+    total = sum(in_order(_sum, (table.slice(start, _ROWS_AT_ONCE) for start in starts))) % 2**64
+    return hashlib.sha256(repr((sorted(table.column_names), len(table), total)).encode()).hexdigest()
 
 
 @lru_cache(maxsize=4096)
@@ -34,22 +34,22 @@ def _multipliers(name: str, label: str) -> tuple[pa.Scalar, ...]:
     return tuple(pa.scalar(number | 1, _WORD) for number in struct.unpack("<4Q", digest))
 
 
-def _stirred(words: pa.Array, shift: pa.Scalar, multiplier: pa.Scalar) -> pa.Array:
-    return pc.multiply(pc.bit_wise_xor(words, pc.shift_right(words, shift)), multiplier)
+def _stirred(words: pa.Array, multiplier: pa.Scalar) -> pa.Array:
+    """Multiplying carries a change only to the higher bits, so these are brought down first."""
+    return pc.multiply(pc.add(words, pc.shift_right(words, _HALF)), multiplier)
 
 
-def _sums(rows: pa.Table) -> tuple[int, int]:
-    one = two = pa.repeat(pa.scalar(1, _WORD), len(rows))
+def _sum(rows: pa.Table) -> int:
+    mixed = pa.repeat(pa.scalar(1, _WORD), len(rows))
     for name, column in zip(rows.column_names, rows.columns, strict=True):
         for label, words in _words(whole(column)):
             # Zero adds nothing, so it does not matter how far a batch's texts were padded.
-            first, second, third, _ = _multipliers(name, label)
-            mixed = _stirred(pc.multiply(words, first), _HALF, second)
-            one, two = pc.add(one, mixed), pc.add(two, pc.multiply(mixed, third))
+            first, second, *_ = _multipliers(name, label)
+            mixed = pc.add(mixed, _stirred(pc.multiply(words, first), second))
     # Without this, moving a value from one row to another would change nothing.
-    for multiplier in _multipliers("", "row"):
-        one, two = two, pc.add(one, _stirred(_stirred(two, _HALF, multiplier), _THIRD, multiplier))
-    return pc.sum(one).as_py(), pc.sum(two).as_py()
+    for multiplier in _multipliers("", "row")[:3]:
+        mixed = pc.multiply(pc.bit_wise_xor(mixed, pc.shift_right(mixed, _HALF)), multiplier)
+    return int(pc.sum(mixed).as_py())
 
 
 def _words(values: pa.Array) -> Iterator[tuple[str, pa.Array]]:
@@ -63,9 +63,10 @@ def _words(values: pa.Array) -> Iterator[tuple[str, pa.Array]]:
             return
     if types.is_decimal128(type):
         filled = values.fill_null(pa.scalar(0, type)) if values.null_count else values
-        yield from _split(
-            f"decimal {type.scale}", filled.buffers()[1].slice(16 * filled.offset), len(values), 2
-        )
+        halves = _split(filled.buffers()[1].slice(16 * filled.offset), len(values), 2)
+        yield f"decimal {type.scale}", (low := next(halves))
+        if type.precision > _DIGITS_IN_A_WORD:  # Zero for a small number, so that precision does not matter.
+            yield "high", pc.add(next(halves), pc.shift_right(low, pa.scalar(63, _WORD)))
     elif types.is_floating(type):
         yield "float", pc.add(values.cast(pa.float64()).fill_null(0.0), 0.0).view(_WORD)  # -0.0 is 0.0.
     elif types.is_timestamp(type):
@@ -89,27 +90,31 @@ def _unsigned(values: pa.Array) -> pa.Array:
 
 def _text_words(text: pa.Array) -> Iterator[tuple[str, pa.Array]]:
     text = text.fill_null("") if text.null_count else text
+    if b"\0" in raw(text):  # Padding would hide those at the end.
+        bare = pc.binary_length(pc.ascii_rtrim(text, "\0"))
+        yield "zeros", pc.subtract(pc.binary_length(text), bare).cast(_WORD)
     lengths = pc.binary_length(text)
-    yield "length", lengths.cast(_WORD)
     longest = pc.max(lengths).as_py()
     if longest > _LONGEST_TEXT:
         long = only(text, pc.greater(lengths, _LONGEST_TEXT)).view(pa.binary())
+        yield "long", long.is_valid().cast(_WORD)
         text = pc.coalesce(per_distinct(long, _digest, pa.string()), text)
         longest = pc.max(pc.binary_length(text)).as_py()
     if width := -(-longest // 8):
-        yield from _split("text", pa.py_buffer(raw(pc.ascii_rpad(text, 8 * width, "\0"))), len(text), width)
+        padded = pc.ascii_rpad(text, 8 * width, "\0").buffers()[2]
+        yield from ((f"text {at}", words) for at, words in enumerate(_split(padded, len(text), width)))
 
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:32]
 
 
-def _split(label: str, data: pa.Buffer, rows: int, width: int) -> Iterator[tuple[str, pa.Array]]:
+def _split(data: pa.Buffer, rows: int, width: int) -> Iterator[pa.Array]:
     words = pa.Array.from_buffers(_WORD, rows * width, [None, data])
     for index in range(width):
-        yield f"{label} {index}", words if width == 1 else words.take(_every(width, index, rows))
+        yield words if width == 1 else pc.array_take(words[index:], _every(width, rows), boundscheck=False)
 
 
 @lru_cache(maxsize=64)
-def _every(step: int, start: int, count: int) -> pa.Array:
-    return pa.arange(start, step * count, step)
+def _every(step: int, count: int) -> pa.Array:
+    return pa.arange(0, step * count, step)

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from daygate.config.inputs import ColumnType, InputConfig
 from daygate.reading import keys, totals
-from daygate.reading.arrays import in_order, whole
+from daygate.reading.arrays import in_order
 from daygate.reading.body import Body, data_rows, tidy, until_blank_row
 from daygate.reading.cells import Block, CellError, Merge, check_size, spelled
 from daygate.reading.columns import Column, Piece, settle
@@ -26,7 +26,7 @@ from daygate.wording import count
 @dataclass(frozen=True)
 class Reading:
     table: pa.Table
-    row_numbers: pa.Array  # Where each row is in the file: its row on the sheet, or its first line.
+    row_numbers: pa.ChunkedArray  # Where each row is in the file: its row on the sheet, or its first line.
     sheet: str | None
 
 
@@ -57,7 +57,7 @@ class Assembly:
             for column, piece in zip(self.columns, part.pieces, strict=True):
                 column.add(piece)
         settle(self.columns)
-        self.rows = whole(pa.chunked_array([part.rows for part in self.parts], pa.int64()))
+        self.rows = pa.chunked_array([part.rows for part in self.parts], pa.int64())
         self.table = table_of(self.columns)
         self.totals = totals.Totals(self.table, self.rows, self.columns)
 

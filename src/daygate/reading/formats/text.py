@@ -66,10 +66,12 @@ def _as_utf8(file: BinaryIO, encoding: str | None) -> Iterator[bytes]:
         encoding = _detected(data.rstrip(b"\x1a"))
     file.seek(-len(data), 1)
     decoder = codecs.getincrementaldecoder(encoding)()
+    is_utf8 = codecs.lookup(encoding).name.startswith("utf-8")
     while data:
         start, data = file.tell(), file.read(_PIECE)
         try:
-            text = decoder.decode(data, final=not data).encode("utf-8")
+            decoded = decoder.decode(data, final=not data)
+            text = data if is_utf8 else decoded.encode("utf-8")
         except UnicodeError as error:
             at = start + getattr(error, "start", 0)
             file.seek(0)

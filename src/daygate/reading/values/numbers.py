@@ -226,8 +226,7 @@ def from_floats(floats: pa.Array, arrow: pa.DataType, context: Context) -> pa.Ar
         scaled = pc.round(pc.multiply(floats, factor))
         in_range = pc.less(pc.abs(scaled), pa.scalar(10.0 ** min(15, digits + scale), pa.float64()))
         fits = pc.and_(pc.equal(pc.divide(scaled, factor), floats), in_range)
-        units = only(scaled, fits).cast(pa.int64())
-        exact.append(units.cast(pa.decimal128(38, 0)).view(pa.decimal128(38, scale)).cast(arrow))
+        exact.append(only(scaled, fits).cast(pa.int64()).view(pa.decimal64(18, scale)).cast(arrow))
         if not fits.false_count:
             return first_of(exact)
         floats = without(floats, fits)
