@@ -13,6 +13,8 @@ from daygate.errors import ConfigError
 DAY = dt.timedelta(days=1)
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
+Span = Literal["day", "week", "month"]
+
 _PLACEHOLDER = re.compile(r"\{(date|start|end)(?::([^{}]+))?\}")
 _PARAMETER = re.compile(r"\$(date|start|end)\b", re.IGNORECASE)
 
@@ -24,7 +26,7 @@ class Period(Struct, frozen=True):
     end: dt.date
 
     @classmethod
-    def around(cls, day: dt.date, span: Literal["day", "week", "month"] = "day") -> Self:
+    def around(cls, day: dt.date, span: Span = "day") -> Self:
         """The day itself, or the week (Monday to Sunday) or month that holds it."""
         if span == "week":
             monday = day - day.weekday() * DAY
@@ -39,7 +41,7 @@ class Period(Struct, frozen=True):
         return self.end
 
     @property
-    def span(self) -> Literal["day", "week", "month"]:
+    def span(self) -> Span:
         length = (self.end - self.start).days + 1
         return "day" if length == 1 else "week" if length == 7 else "month"
 

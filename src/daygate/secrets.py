@@ -16,6 +16,9 @@ _labels: dict[str, str] = {}
 def hide(value: str, label: str = "***") -> None:
     """From now on `redact` shows `label` for this value, its URL-encoded forms and its secret parts."""
     parts = [value, value.replace("\\", "/")]
+    if "{" in value:
+        # A date will be filled in, and what is around it must still be recognised.
+        parts += [piece for piece in re.split(r"\{[^{}]*\}", parts[1]) if len(piece) >= _SHORTEST_URL_PIECE]
     if "://" in value:
         parts += [password for _, password, _ in _URL_PASSWORD.findall(value)]
         after_host = re.split(r"[/?&=#]", value.split("://", 1)[1])[1:]

@@ -35,7 +35,7 @@ class Function(str, Value):
                 sys.path.insert(0, str(root))
             try:
                 function: Callable[..., Any] = getattr(importlib.import_module(module), name)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 raise Fault(f"{self} could not be loaded. {explain(error)}") from error
         return function
 

@@ -36,6 +36,9 @@ class TimeOfDay(Struct, Value, frozen=True):
         return self.time.isoformat("seconds" if self.time.second else "minutes")
 
 
+MIDNIGHT = TimeOfDay(time())
+
+
 class Deadline(Struct, Value, frozen=True):
     spelling = 'a time of day such as "08:30", or a duration such as "45m"'
 

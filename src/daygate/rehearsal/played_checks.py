@@ -13,7 +13,7 @@ from daygate.config.reports import ReportConfig
 from daygate.config.waits import PythonWait
 from daygate.connectors.files import Facts
 from daygate.readiness import Check, FileArrived, MarkerWritten, NotYet, Ready, Watched
-from daygate.readiness.file import Leftover, Seen
+from daygate.readiness.file import Seen, Window
 
 
 class Landing(Struct, frozen=True):
@@ -32,7 +32,7 @@ def played(check: Check, landing: Landing) -> Check:
 
     if isinstance(check, FileArrived):
         marker = check.marker and standing_in(check.marker)
-        return structs.replace(check, file=standing_in(check.file), marker=marker, leftover=Leftover())
+        return structs.replace(check, file=standing_in(check.file), marker=marker, window=Window())
     if isinstance(check, MarkerWritten):
         return MarkerWritten(standing_in(check.marker))
     return _PlayedCondition(check.name, landing)
