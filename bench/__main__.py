@@ -8,6 +8,7 @@ import argparse
 import shutil
 import sys
 import time
+import traceback
 from fnmatch import fnmatch
 
 from bench import commands, exporting, histories, importing, mornings, shapes, tables
@@ -65,10 +66,10 @@ def main() -> int:
                 try:
                     rounds = row.rounds if options.rounds is None else options.rounds
                     print(show(row, measure(row, rounds)), flush=True)
-                except Wrong as wrong:
+                except Exception as error:
                     failures += 1
                     print(tables.line(row.title, "**failed**"), flush=True)
-                    say(f"{row.name}: {wrong}")
+                    say(f"{row.name}: {error if isinstance(error, Wrong) else traceback.format_exc()}")
     print(tables.setting(" ".join([parser.prog, *sys.argv[1:]]), (time.perf_counter() - started) / 60))
     return int(failures > 0)
 

@@ -97,7 +97,7 @@ def with_sample(rows: int) -> Callable[[Path], object]:
     return lambda folder: shutil.copyfile(file_of(orders(rows), ".xlsx"), folder / f"{rows}-rows.xlsx")
 
 
-TENFOLD = ((50, 110), OLD)
+TENFOLD = ((5, 110), (5, 1096))
 HISTORY = [
     Row(
         f"grow-{words.split()[0]}",
@@ -108,7 +108,7 @@ HISTORY = [
     for words, phrase in {"history": "CLEAN", "run r00 --again": "CLEAN"}.items()
 ]
 GROWTH = [
-    command_row("check", "check", ""),
+    command_row("check", "check", "No faults"),
     command_row("status", "status", "CLEAN"),
     command_row("history", "history", "BLOCKED"),
     command_row("history-json", "history --json", "BLOCKED"),

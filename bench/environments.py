@@ -10,7 +10,7 @@ PACKAGES = {
     # Without pyarrow, which pandas would import at every start.
     "pandas": ["pandas", "python-calamine", "openpyxl", "xlsxwriter", "sqlalchemy", "psycopg[binary]"],
     # Without pandas, for the same reason.
-    "dlt": ["dlt[duckdb,parquet,filesystem]", "pyarrow", "duckdb", "fastexcel"],
+    "dlt": ["dlt[deltalake,parquet]", "pyarrow", "deltalake", "fastexcel"],
     "dagster": ["dagster", "pandas", "python-calamine", "xlsxwriter"],
 }
 USED: dict[str, Path] = {}

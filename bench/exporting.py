@@ -1,6 +1,7 @@
 """Rows out of PostgreSQL, and rows into a workbook."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
@@ -12,16 +13,11 @@ from bench.inputs import file_of, orders
 from bench.mornings import RUN
 from bench.verifying import in_daygate, in_workbook
 
+FROM_CSV = '[source.orders]\nfile = "orders.csv"\nfresh = false\nstable_for = "0s"\n'
 PUBLISH = """
-[source.orders]
-file = "orders{ending}"
-{columns}
-fresh = false
-stable_for = "0s"
-
 [report.daily]
-tabs = {{ Orders = "orders" }}
-publish = [{{ file = "out.xlsx" }}]
+tabs = { Orders = "orders" }
+publish = [{ file = "out.xlsx" }]
 """
 EXTRACT = """
 [source.orders]
@@ -38,14 +34,21 @@ publish = [{{ file = "out.csv" }}]
 """
 
 
-def publish(rows: int, ending: str, name: str = "daygate", command: Command = RUN) -> Job:
+def publish(rows: int, name: str = "daygate", command: Command = RUN) -> Job:
     table = orders(rows)
 
     def prepare(folder: Path) -> None:
-        shutil.copyfile(file_of(table, ending), folder / f"orders{ending}")
-        (folder / "daygate.toml").write_text(PUBLISH.format(ending=ending, columns=table.declared), "utf-8")
+        shutil.copyfile(file_of(table, ".csv"), folder / "orders.csv")
+        (folder / "daygate.toml").write_text(FROM_CSV + table.declared + PUBLISH, "utf-8")
 
     return Job(name, command, lambda folder, _: in_workbook(table, folder / "out.xlsx"), prepare)
+
+
+def publish_computed(rows: int) -> Job:
+    """With no source, whose reading would count towards the memory."""
+    config = f'[table.orders]\nsql = "{orders(rows).sql}"{PUBLISH}'
+    job = publish(rows, f"{rows:,} rows")
+    return replace(job, prepare=lambda folder: (folder / "daygate.toml").write_text(config, "utf-8"))
 
 
 def extract(rows: int, name: str = "daygate") -> Job:
@@ -73,17 +76,17 @@ AGAINST_PEERS = [
         "publish",
         "Publish 200,000 formatted rows, from a CSV",
         lambda: [
-            publish(200_000, ".csv"),
-            publish(200_000, ".csv", "pandas to_excel with XlsxWriter", script("pandas_publish")),
+            publish(200_000),
+            publish(200_000, "pandas to_excel with XlsxWriter", script("pandas_publish")),
         ],
         [goals.faster(12)],
-        rounds=2,
     ),
     Row(
         "extract",
         "Extract 1,000,000 rows from PostgreSQL",
         lambda: [extract(1_000_000), read_sql(1_000_000)],
         [goals.faster(2)],
+        rounds=3,
     ),
 ]
 GROWTH = [
@@ -92,13 +95,11 @@ GROWTH = [
         "Extract from PostgreSQL",
         lambda: [extract(rows, f"{rows:,} rows") for rows in (200_000, 2_000_000)],
         [goals.LINEAR, goals.FLAT_MEMORY],
-        rounds=2,
     ),
     Row(
         "grow-publish",
-        "Publish a workbook, from Parquet",
-        lambda: [publish(rows, ".parquet", f"{rows:,} rows") for rows in (100_000, 1_000_000)],
+        "Publish a table made in SQL as a workbook",
+        lambda: [publish_computed(rows) for rows in (100_000, 1_000_000)],
         [goals.LINEAR, goals.FLAT_MEMORY],
-        rounds=2,
     ),
 ]

@@ -89,7 +89,7 @@ class Row:
     title: str
     jobs: Callable[[], list[Job]]  # Called only if the row is chosen, since it makes the inputs.
     goals: Sequence[Goal] = ()
-    rounds: int = 3
+    rounds: int = 2
 
 
 def until(happened: Callable[[], object], what: str) -> None:

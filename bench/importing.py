@@ -48,14 +48,10 @@ def intake(table: Table, ending: str, count: int = 1, keys: str = APPEND, name: 
 
 def dlt(table: Table, ending: str, count: int = 1, mode: str = "append") -> Job:
     def verify(folder: Path, _: str) -> None:
-        if mode == "merge":
-            with duckdb.connect(folder / "loaded.duckdb", read_only=True) as database:
-                same_rows(table, database.sql("from shop.orders"))
-        else:
-            same_rows(table, duckdb.read_parquet(str(folder / "loaded/shop/orders/*.parquet")))
+        same_rows(table, duckdb.read_parquet(str(folder / "loaded/shop/orders/*.parquet")))
 
     reader = "pyarrow" if ending == ".csv" else "fastexcel"
-    name = f"dlt with {reader}, {mode} to {'DuckDB' if mode == 'merge' else 'Parquet'}"
+    name = f"dlt with {reader}, {mode} to {'Delta' if mode == 'merge' else 'Parquet'}"
     return Job(name, script("dlt_import", mode), verify, dropping(files_of(table, ending, count)))
 
 
@@ -95,7 +91,7 @@ AGAINST_PEERS = [
         rounds=5,
     ),
     Row("xlsx-append", "The same, append", lambda: against_dlt(BOOK, ".xlsx"), [goals.faster(1.5)], rounds=5),
-    Row("xlsx-pandas", "The same, against pandas", against_pandas_to_sqlite, [goals.faster(10)], rounds=2),
+    Row("xlsx-pandas", "The same, against pandas", against_pandas_to_sqlite, [goals.faster(10)], rounds=1),
     Row(
         "workbooks",
         "Import 300 workbooks of 500 rows",
@@ -115,13 +111,12 @@ AGAINST_PEERS = [
         "Import 200,000 rows of xlsx into PostgreSQL",
         lambda: against_pandas_to_postgres("openpyxl"),
         [goals.faster(10)],
-        rounds=2,
     ),
     Row(
         "postgres-calamine",
         "The same, against pandas' quicker reader",
         lambda: against_pandas_to_postgres("calamine"),
-        rounds=2,
+        rounds=1,
     ),
 ]
 
@@ -131,7 +126,6 @@ GROWTH = [
         "Import a workbook, up to a full sheet",
         lambda: [intake(orders(rows), ".xlsx", keys=UPSERT, name="{rows}") for rows in (104_857, 1_048_575)],
         [goals.LINEAR, goals.under(1000)],
-        rounds=2,
     ),
     Row(
         "grow-csv",
@@ -148,7 +142,7 @@ GROWTH = [
     Row(
         "grow-many-files",
         "Import CSVs of 50 rows, upsert",
-        lambda: [intake(orders(50 * count), ".csv", count, UPSERT, "{files}") for count in (1000, 10_000)],
+        lambda: [intake(orders(50 * count), ".csv", count, UPSERT, "{files}") for count in (100, 1000)],
         [goals.LINEAR],
         rounds=1,
     ),

@@ -134,6 +134,7 @@ AGAINST_PEERS = [
         "The same with 100x the database and CSV rows",
         lambda: against_pandas(100),
         [goals.faster(2), goals.LESS_MEMORY],
+        rounds=3,
     ),
 ]
 GROWTH = [
@@ -142,7 +143,6 @@ GROWTH = [
         "The morning",
         lambda: [morning(10, "280,500 rows"), morning(100, "2,800,500 rows")],
         [goals.LINEAR],
-        rounds=2,
     )
 ]
 ALONE = [

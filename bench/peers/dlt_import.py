@@ -1,6 +1,6 @@
 """dlt at its quickest: Arrow tables from end to end, so that nothing is normalised row by row.
 
-Appends go to Parquet files, which is quicker than DuckDB. A merge needs a database.
+Appends go to Parquet files and merges to a Delta table. Each was quicker than its DuckDB destination.
 """
 
 import sys
@@ -35,10 +35,7 @@ def orders(items):
 
 files = filesystem(Path("drop/inbox").resolve().as_uri(), files_per_page=1000)
 files.apply_hints(incremental=dlt.sources.incremental("modification_date"))
-if sys.argv[1] == "merge":
-    destination, hints = dlt.destinations.duckdb("loaded.duckdb"), {"primary_key": "order_id"}
-else:
-    destination, hints = dlt.destinations.filesystem(Path("loaded").resolve().as_uri()), {}
+hints = {"primary_key": "order_id", "table_format": "delta"} if sys.argv[1] == "merge" else {}
+destination = dlt.destinations.filesystem(Path("loaded").resolve().as_uri())
 pipeline = dlt.pipeline("drop", destination=destination, dataset_name="shop")
-loaded = pipeline.run(files | orders, write_disposition=sys.argv[1], loader_file_format="parquet", **hints)
-print(len(loaded.loads_ids))
+pipeline.run(files | orders, write_disposition=sys.argv[1], loader_file_format="parquet", **hints)
