@@ -2,8 +2,6 @@
 
 import datetime as dt
 import json
-import sqlite3
-from contextlib import closing
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -28,9 +26,6 @@ EACH = 50  # Rows in a delivery.
 def aged(reports: int, days: int) -> Path:
     folder = new_folder(f"history-{reports}-{days}")
     long_history.build(folder, reports=reports, days=days, last=TODAY)
-    with closing(sqlite3.connect(folder / ".daygate/ledger.sqlite")) as ledger, ledger:
-        # A copied run is watched for a day after its own date, not after its model's.
-        ledger.execute("update runs set watch_until = date(date, '+1 day') || substr(watch_until, 11)")
     call(TICK, folder)
     return folder
 
