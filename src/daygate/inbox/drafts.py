@@ -18,14 +18,14 @@ from daygate.config.values import Size
 from daygate.errors import Fault, Refused, explain
 from daygate.inbox.arrivals import Arrival
 from daygate.inbox.folders import digest
-from daygate.inbox.parsing import Parsed, rows_hash
+from daygate.inbox.parsing import rows_hash
 from daygate.inbox.site import Site, folded
 from daygate.ledger import deliveries
 from daygate.ledger.deliveries import Delivery, Outcome
 from daygate.ledger.layouts import Layout
-from daygate.reading import Broken, arrow_type
+from daygate.reading import Broken, Reading, arrow_type
 
-Parse = Callable[[Path, InboxConfig, str, ZoneInfo], Parsed]
+Parse = Callable[[Path, InboxConfig, str, ZoneInfo], Reading]
 
 _RUN = 122_880
 _FIELD_VALUES: dict[Kind, Any] = {
@@ -140,7 +140,7 @@ def _is_known(site: Site, result: Draft) -> bool:
 def _read(site: Site, result: Draft, copy: Path, parse: Parse, earlier_layouts: Iterable[Layout]) -> None:
     spec, arrival = site.spec, result.arrival
     try:
-        table, row_numbers, rows_key = parse(copy, spec, arrival.file, site.zone)
+        reading = parse(copy, spec, arrival.file, site.zone)
     except Broken as error:
         if arrival.claimed or site.clock.now() >= arrival.claim.arrived_at + spec.broken_for:
             raise
@@ -150,25 +150,35 @@ def _read(site: Site, result: Draft, copy: Path, parse: Parse, earlier_layouts: 
         raise
     except Exception as error:
         return result.hold(Outcome.WAITING, f"{arrival.file} could not be read. {explain(error)}", fault=True)
-    result.row_hashes = (rows_key, *_hashes_as_of(site, table, earlier_layouts))
+    table = reading.table
     constants = {
         name: pa.scalar(_FIELD_VALUES[kind.kind](result.delivery.fields[name]), arrow_type(kind))
         for name, kind in spec.captured.items()
     }
     for name, value in (constants | {"_file": pa.scalar(arrival.file)}).items():
         table = table.append_column(name, _repeated(value, table.num_rows))
-    table = table.append_column("_row", row_numbers.cast(pa.int64()))
+    table = table.append_column("_row", reading.row_numbers)
     if spec.checks:
         from daygate.inbox.file_checks import run_checks
 
         run_checks(site, table, arrival.file)
-    try:
-        key = site.store.write(site.store_group, [table])
-    except OSError as error:
-        raise Fault(f"The rows of {arrival.file} could not be stored. {explain(error)}") from error
-    if site.layout.row_keys and len(table) <= _RUN:
-        result.keys = table.select(site.layout.row_keys)
-    return result.change(rows=table.num_rows, rows_hash=result.row_hashes[0], store_key=key)
+
+    def store() -> None:
+        try:
+            result.change(store_key=site.store.write(site.store_group, [table]))
+        except OSError as error:
+            raise Fault(f"The rows of {arrival.file} could not be stored. {explain(error)}") from error
+
+    def identify() -> None:
+        result.row_hashes = _hashes(site, reading.table, earlier_layouts)
+
+    if len(table) > _RUN:
+        site.clock.together([store, identify])
+    else:
+        identify()
+        store()
+        result.keys = table.select(site.layout.row_keys) if site.layout.row_keys else None
+    return result.change(rows=table.num_rows, rows_hash=result.row_hashes[0])
 
 
 def _repeated(value: pa.Scalar, rows: int) -> pa.ChunkedArray:
@@ -177,10 +187,11 @@ def _repeated(value: pa.Scalar, rows: int) -> pa.ChunkedArray:
     return pa.chunked_array([run[: rows - start] for start in range(0, rows, _RUN)], value.type)
 
 
-def _hashes_as_of(site: Site, table: pa.Table, earlier_layouts: Iterable[Layout]) -> list[str]:
-    """Appending must not double rows that were first loaded before a column was declared."""
-    if site.spec.load.mode is not Mode.APPEND:
-        return []
-    subsets = {frozenset(map(str.casefold, layout.columns)) for layout in earlier_layouts}
-    shared = ({n: kind for n, kind in site.spec.columns.items() if n.casefold() in had} for had in subsets)
-    return [rows_hash(table, columns) for columns in shared if 0 < len(columns) < len(site.spec.columns)]
+def _hashes(site: Site, table: pa.Table, earlier_layouts: Iterable[Layout]) -> tuple[str, ...]:
+    """Its own comes first. Appending must not double rows that were loaded before a column was declared."""
+    declared = site.spec.columns
+    layouts = earlier_layouts if site.spec.load.mode is Mode.APPEND else ()
+    subsets = {frozenset(map(str.casefold, layout.columns)) for layout in layouts}
+    shared = ({n: kind for n, kind in declared.items() if n.casefold() in had} for had in subsets)
+    earlier = [columns for columns in shared if 0 < len(columns) < len(declared)]
+    return tuple(rows_hash(table, columns) for columns in (declared, *earlier))

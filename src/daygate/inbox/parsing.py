@@ -10,7 +10,6 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
@@ -19,21 +18,14 @@ from msgspec import structs
 from daygate.config.inboxes import InboxConfig
 from daygate.config.inputs import ColumnType
 from daygate.config.loads import Mode
-from daygate.reading import arrow_type, fingerprint, read_table
+from daygate.reading import Reading, arrow_type, fingerprint, read_table
 
 
-class Parsed(NamedTuple):
-    table: pa.Table
-    row_numbers: pa.Array
-    rows_hash: str
-
-
-def parse(path: Path, spec: InboxConfig, name: str, zone: ZoneInfo) -> Parsed:
+def parse(path: Path, spec: InboxConfig, name: str, zone: ZoneInfo) -> Reading:
     keys = tuple(key for key in spec.load.keys if key in spec.columns)
     required = tuple(column for column in dict.fromkeys(spec.required + keys) if column in spec.columns)
     unique = keys if spec.load.mode is Mode.UPSERT else ()
-    reading = read_table(path, structs.replace(spec, required=required), name=name, zone=zone, unique=unique)
-    return Parsed(reading.table, reading.row_numbers, rows_hash(reading.table, spec.columns))
+    return read_table(path, structs.replace(spec, required=required), name=name, zone=zone, unique=unique)
 
 
 def rows_hash(table: pa.Table, columns: Mapping[str, ColumnType]) -> str:
@@ -50,7 +42,7 @@ class Helper:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
 
-    def parse(self, path: Path, spec: InboxConfig, name: str, zone: ZoneInfo) -> Parsed:
+    def parse(self, path: Path, spec: InboxConfig, name: str, zone: ZoneInfo) -> Reading:
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             self._process = self._process or subprocess.Popen(
                 [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
@@ -61,8 +53,8 @@ class Helper:
             assert self._process.stdin and self._process.stdout
             self._process.stdin.write(pickle.dumps((path, spec, name, zone)))
             self._process.stdin.flush()
-            if answer := pickle.load(self._process.stdout):
-                return Parsed(*answer)
+            if isinstance(answer := pickle.load(self._process.stdout), Reading):
+                return answer
         # Whatever went wrong there is worded here, where the project's secrets are known.
         return parse(path, spec, name, zone)
 
