@@ -8,7 +8,7 @@ import pytest
 from support.databases import PASSWORD, free_port
 from support.mornings import sales
 from support.prefect_server import Prefect
-from support.teams import DAILY, ORDERS, until
+from support.teams import DAILY, ORDERS, Team, until
 
 from daygate import Project
 
@@ -179,7 +179,7 @@ def test_two_workers_share_dates_and_files_through_kills_and_pauses(team, prefec
     assert PASSWORD not in told and "postgresql://" not in told
 
 
-def test_deploying_again_follows_the_project_and_refuses_private_folders(team, prefect):
+def test_deploying_again_follows_the_project_and_refuses_what_would_go_wrong(team, prefect, postgres_server):
     def deploy(*parts, options=(), env=prefect.env):
         return team.machine("a", *parts, schema="other").cli("deploy", "--pool", "other", *options, env=env)
 
@@ -193,5 +193,12 @@ def test_deploying_again_follows_the_project_and_refuses_private_folders(team, p
     assert deploy(private, DAILY, options=["--one-folder"]).returncode == 0
     assert deployed() == ["daily", "default", "orders"]
     assert deploy(DAILY).returncode == 0 and deployed() == ["daily", "default"]
+    reads_it = '[report.late]\ntabs = { All = "tied" }\npublish = [{ file = "SHARE/late.csv" }]'
+    assert 'needs queue = "office"' in deploy(TIED, reads_it).stderr
+    namesake = Team(team.root / "namesake", postgres_server.new_database()).machine(
+        "a", DAILY, schema="other"
+    )
+    namesake.cli("share")
+    assert "another project" in namesake.cli("deploy", env=prefect.env).stderr
     nowhere = deploy(DAILY, env=prefect.env | {"PREFECT_API_URL": f"http://127.0.0.1:{free_port()}/api"})
     assert nowhere.returncode == 1 and "Prefect server cannot be used" in nowhere.stderr

@@ -48,7 +48,7 @@ def deploy(folder: Path, pool: str, one_folder: bool, as_json: bool) -> None:
     from daygate.prefect import deploying
 
     with open_project(folder).site() as site:
-        made = deploying.deploy(site.config, pool, one_folder=one_folder)
+        made = deploying.deploy(site, pool, one_folder=one_folder)
     if as_json:
         return print_json({"pool": pool, "deployments": made})
     print_table(["kind", "name", "queue"], [[one.kind, one.name, one.queue] for one in made])

@@ -17,7 +17,7 @@ from daygate.ledger.runs import Run
 
 
 class Asked(msgspec.Struct, frozen=True):
-    date: date
+    day: date
     after: date | None  # The date that must have been run first.
     attempts: int  # Those that its run had had by then.
     again: bool
@@ -39,14 +39,19 @@ def ask(
     return days
 
 
-def _leans_on_the_date_before(site: Site, report: ReportConfig) -> bool:
-    """Without a `fresh` key, an input is fresh by what has changed since then."""
+def inputs_of(site: Site, report: ReportConfig) -> tuple[str, ...]:
     from daygate.transform import plan_report
 
     with site.connect() as sql:
-        reads = plan_report(site.config, sql, report).inputs
-    project = site.config.project
-    return bool(report.wait or report.command) or any(project.inputs[name].fresh is None for name in reads)
+        return plan_report(site.config, sql, report).inputs
+
+
+def _leans_on_the_date_before(site: Site, report: ReportConfig) -> bool:
+    """Without a `fresh` key, an input is fresh by what has changed since then."""
+    inputs = site.config.project.inputs
+    return bool(report.wait or report.command) or any(
+        inputs[name].fresh is None for name in inputs_of(site, report)
+    )
 
 
 def outstanding(tx: Transaction, report: ReportConfig) -> dict[date, Asked]:
@@ -55,7 +60,7 @@ def outstanding(tx: Transaction, report: ReportConfig) -> dict[date, Asked]:
     asked = (
         _decoded(cursor) for name, cursor in found if name.rpartition(":")[0] == f"backfill:{report.name}"
     )
-    return {one.date: one for one in asked}
+    return {one.day: one for one in asked}
 
 
 def free_dates(site: Site, report: ReportConfig) -> Iterator[date]:

@@ -109,8 +109,14 @@ class PostgresBackend:
                 "shared.ledger is not a URL that PostgreSQL understands. Check its options."
             ) from None
         hide(str(given.get("password", "")))
-        usual = {"connect_timeout": 15, "keepalives_idle": 30, "application_name": "daygate"}
-        options: dict[str, Any] = usual | given | {"client_encoding": "utf8"}
+        # These notice a server that has vanished without closing the connection.
+        patience = {"connect_timeout": 15, "keepalives_idle": 30, "tcp_user_timeout": milliseconds}
+        options: dict[str, Any] = {
+            **patience,
+            "application_name": "daygate",
+            **given,
+            "client_encoding": "utf8",
+        }
         settings = {
             "search_path": f'"{self._schema}"',
             "idle_session_timeout": milliseconds,

@@ -17,10 +17,11 @@ from daygate import __version__
 from daygate.config.destinations import FileDestinationConfig
 from daygate.config.loading import Config, named
 from daygate.connectors.files import is_remote
-from daygate.engine import backfills
+from daygate.engine import backfills, signals
 from daygate.engine.dispatch import Kind, Work, queue_of, queues
 from daygate.engine.site import Site
-from daygate.errors import ConfigError
+from daygate.errors import ConfigError, UsageError
+from daygate.ledger import sharing
 from daygate.prefect.server import DISPATCH, connected, flow_name, project_name, queue_turns
 
 # More than one, since a dead worker keeps its place for some minutes.
@@ -33,9 +34,11 @@ class Deployment(Struct, frozen=True):
     queue: str
 
 
-def deploy(config: Config, pool: str, *, one_folder: bool = False) -> list[Deployment]:
+def deploy(site: Site, pool: str, *, one_folder: bool = False) -> list[Deployment]:
     """Create or update the project's deployments, and remove those of its former reports and inboxes."""
-    project = project_name(config)
+    config, project = site.config, project_name(site.config)
+    if faults := list(_queue_clashes(site)):
+        raise ConfigError(faults)
     if not one_folder and (faults := list(_private_places(config))):
         raise ConfigError([*faults, "If all workers use this very folder, say so with --one-folder."])
     inboxes, reports = config.project.inboxes.values(), config.project.reports.values()
@@ -45,12 +48,20 @@ def deploy(config: Config, pool: str, *, one_folder: bool = False) -> list[Deplo
         *(Deployment(Kind.BACKFILL, report.name, queue_of(report)) for report in reports),
         *(Deployment(DISPATCH, queue, queue) for queue in queues(config)),
     ]
+    with site.ledger.read() as tx:
+        home = sharing.home(tx)
+    tag = f"daygate-{home and home.token[:8]}"
     with connected() as client:
+        flows = filters.FlowFilterName(any_=[flow_name(project, kind) for kind in (*Kind, DISPATCH)])
+        earlier = client.read_deployments(flow_filter=filters.FlowFilter(name=flows))
+        if any(tag not in known.tags for known in earlier):
+            raise UsageError(
+                f'Prefect has deployments of another project whose schema is "{project}" too. Delete them '
+                "there if it is gone, or give this one another `schema`."
+            )
         _ensure_pool(client, pool)
-        ids = {_create(client, config, project, pool, one) for one in wanted}
-        flows = [flow_name(project, kind) for kind in (*Kind, DISPATCH)]
-        ours = filters.FlowFilter(name=filters.FlowFilterName(any_=flows))
-        for known in client.read_deployments(flow_filter=ours):
+        ids = {_create(client, config, pool, one, tag) for one in wanted}
+        for known in earlier:
             if known.id not in ids:
                 client.delete_deployment(known.id)
     return wanted
@@ -64,6 +75,19 @@ def submit(site: Site, name: str, first: date, last: date, *, again: bool, repla
         days = backfills.ask(site, report, first, last, again=again, replay=replay)
         queue_turns(client, project, Work(Kind.BACKFILL, name, turns=min(len(days), 1)))
     return days
+
+
+def _queue_clashes(site: Site) -> Iterator[str]:
+    """A report takes in the inboxes that it reads, so it must run where they can be reached."""
+    project = site.config.project
+    for report in project.reports.values():
+        elsewhere = {
+            n: one.queue for n, one in project.inboxes.items() if one.queue not in (None, queue_of(report))
+        }
+        reads = backfills.inputs_of(site, report) if elsewhere else ()
+        for name in signals.inboxes_of(site.config, report, reads):
+            if queue := elsewhere.get(name):
+                yield f'report.{report.name}.queue: it reads inbox.{name}, so it needs queue = "{queue}" too.'
 
 
 def _private_places(config: Config) -> Iterator[str]:
@@ -92,8 +116,8 @@ def _ensure_pool(client: SyncPrefectClient, pool: str) -> None:
         client.create_work_pool(actions.WorkPoolCreate(name=pool, type="process", base_job_template=template))
 
 
-def _create(client: SyncPrefectClient, config: Config, project: str, pool: str, one: Deployment) -> UUID:
-    is_dispatcher = one.kind == DISPATCH
+def _create(client: SyncPrefectClient, config: Config, pool: str, one: Deployment, tag: str) -> UUID:
+    project, is_dispatcher = project_name(config), one.kind == DISPATCH
     every_minute = actions.DeploymentScheduleCreate(schedule=IntervalSchedule(interval=timedelta(minutes=1)))
     # Those that fell due while no worker was up are dropped, not all started at once.
     drop_the_rest = ConcurrencyOptions(
@@ -109,7 +133,7 @@ def _create(client: SyncPrefectClient, config: Config, project: str, pool: str, 
         enforce_parameter_schema=False,
         work_pool_name=pool,
         work_queue_name=one.queue,
-        tags=["daygate"],
+        tags=[tag],
         schedules=[every_minute] if is_dispatcher else [],
         concurrency_limit=_DISPATCHERS_AT_ONCE if is_dispatcher else None,
         concurrency_options=drop_the_rest if is_dispatcher else None,

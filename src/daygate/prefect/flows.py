@@ -1,12 +1,14 @@
 """The two flows that workers run. Only redacted sentences leave them: no exception, and no result."""
 
 import os
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from prefect import flow, get_run_logger, task
-from prefect.states import Completed, Failed, State
+from prefect.client.schemas.objects import State
+from prefect.states import Completed, Failed
 
 from daygate.api import Project
 from daygate.config.loading import named
@@ -23,6 +25,7 @@ from daygate.secrets import redact
 from daygate.wording import count, listing
 
 FOLDERS = "DAYGATE_PROJECTS"
+_IDLE = "Nothing to do."
 
 
 @flow(name="daygate-dispatch", persist_result=False)
@@ -33,7 +36,7 @@ def dispatch(project: str, folder: str, queue: str) -> State[Any]:
         queued, faults = _dispatch(site, project, queue)
         if faults:
             return _state(Status.FAILED, " ".join(faults))
-        return Completed(message=f"Queued {listing(queued)}." if queued else "Nothing to do.")
+        return Completed(message=f"Queued {listing(queued)}." if queued else _IDLE)
 
     return _on_site(project, folder, work)
 
@@ -120,7 +123,7 @@ def _state(status: Status, sentence: str) -> State[Any]:
 
 def _of_runs(done: Pass) -> State[Any]:
     if not done.runs:
-        return Completed(message="Nothing to do.")
+        return Completed(message=_IDLE)
     for run in done.runs:
         outcome(f"{run.report} {run.date}", run.status.value, redact(run.message), return_state=True)
     statuses = [run.status for run in done.runs]
@@ -139,8 +142,7 @@ def _of_files(done: Pass) -> State[Any]:
         return _state(Status.BLOCKED, f"Rejected {count(len(rejected), 'file')}. {rejected[0].reason}")
     if held := next((file for file in told if file.fault), None):
         return _state(Status.FAILED, held.reason or "")
-    loaded = sum(file.outcome is Outcome.LOADED for file in told)
-    return _state(
-        Status.CLEAN,
-        f"Loaded {count(loaded, 'file')}, and passed over {count(len(told) - loaded, 'duplicate')}.",
-    )
+    if not told:
+        return Completed(message=_IDLE)
+    totals = Counter(file.outcome for file in told)
+    return _state(Status.CLEAN, f"{listing(f'{n:,} {what}' for what, n in totals.items())}.")

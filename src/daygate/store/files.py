@@ -79,6 +79,7 @@ class Store:
 
     def write(self, group: str, chunks: Iterable["pa.Table"]) -> str:
         """Save one table that comes in chunks (one at least, all with one schema), and return its key."""
+        import pyarrow as pa
         import pyarrow.parquet as pq
 
         rest = iter(chunks)
@@ -86,7 +87,8 @@ class Store:
         key = self.new_key(group)
         with (
             self.creating(key) as path,
-            pq.ParquetWriter(path, first.schema, **_encodings(first.schema)) as writer,
+            pa.OSFile(str(path), "wb") as file,
+            pq.ParquetWriter(file, first.schema, **_encodings(first.schema)) as writer,
         ):
             for chunk in chain([first], rest):
                 writer.write_table(chunk, row_group_size=122_880)
@@ -116,7 +118,7 @@ class Store:
             children = (self._home / group if group else self._home).children()
         except FileNotFoundError:
             return {}
-        found = {}
+        found: dict[str, Facts] = {}
         for name, facts in children.items():
             key = f"{group}/{name}" if group else name
             found |= self._listing(key) if facts.is_folder else {key: facts}
@@ -132,7 +134,8 @@ def _encodings(schema: "pa.Schema") -> dict[str, Any]:
         field.name
         for field in schema
         if types.is_signed_integer(field.type)
-        or (types.is_date32(field.type) or types.is_timestamp(field.type))
+        or types.is_date32(field.type)
+        or types.is_timestamp(field.type)
         or (types.is_decimal(field.type) and field.type.precision <= 18)
     ]
     return {
