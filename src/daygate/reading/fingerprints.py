@@ -12,7 +12,7 @@ from functools import lru_cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daygate.reading.arrays import in_order, only, per_distinct, raw, whole
+from daygate.reading.arrays import only, per_distinct, raw, whole
 
 _ROWS_AT_ONCE = 32_768  # Few enough to stay in the processor's cache.
 _LONGEST_TEXT = 64
@@ -24,7 +24,7 @@ _HALF = pa.scalar(32, _WORD)
 def fingerprint(table: pa.Table) -> str:
     """Equal for tables that have the same columns and the same rows, each as many times."""
     starts = range(0, len(table), _ROWS_AT_ONCE)
-    total = sum(in_order(_sum, (table.slice(start, _ROWS_AT_ONCE) for start in starts))) % 2**64
+    total = sum(_sum(table.slice(start, _ROWS_AT_ONCE)) for start in starts) % 2**64
     return hashlib.sha256(repr((sorted(table.column_names), len(table), total)).encode()).hexdigest()
 
 

@@ -37,6 +37,7 @@ class Element(NamedTuple):
     attributes: dict[str, str]
 
 
+@lru_cache(maxsize=1024)
 def local(name: str) -> str:
     """Without its namespace prefix, which differs from one program to the next."""
     return name.rpartition(":")[2]

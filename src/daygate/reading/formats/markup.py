@@ -11,6 +11,8 @@ from daygate.reading.formats import SAVE_AS
 from daygate.reading.formats.archive import as_damage, local, xml_parser
 from daygate.reading.rejection import Unreadable, damaged
 
+_NUMBER = re.compile(r"\s*-?\d*\.?\d+([eE][-+]?\d\d?)?\s*")
+
 
 def sheets_in(pieces: Iterator[bytes], head: bytes) -> list[Sheet]:
     with as_damage():
@@ -81,16 +83,15 @@ class _Page(HTMLParser):
             self.open.append(_Table())
             self.tables.append(self.open[-1])
         elif self.open and tag in ("tr", "td", "th"):
-            self.handle_endtag("td")  # HTML lets a cell's end tag be left out.
             table = self.open[-1]
+            _end_cell(table)  # HTML lets a cell's end tag be left out.
             if tag == "tr":
                 table.row, table.column = table.row + 1, 0
                 return
             while table.reaches.get(table.column, 0) >= max(table.row, 1):
                 table.column += 1
-            spans = (dict(attrs).get(name) or "" for name in ("colspan", "rowspan"))
-            across, down = (min(max(int(span), 1), 1000) - 1 if span.isdecimal() else 0 for span in spans)
-            start = table.column
+            given, start = dict(attrs), table.column
+            across, down = _more(given.get("colspan")), _more(given.get("rowspan"))
             table.start_cell(across, down)
             if down:
                 table.reaches.update(dict.fromkeys(range(start, table.column), table.row + down))
@@ -99,12 +100,27 @@ class _Page(HTMLParser):
 
     def handle_endtag(self, tag: str) -> None:
         if self.open and tag in ("td", "th", "tr", "table"):
-            table = self.open.pop() if tag == "table" else self.open[-1]
-            table.end_cell(re.sub(" *\n *", "\n", re.sub(" +", " ", "".join(table.texts))).strip())
+            _end_cell(self.open.pop() if tag == "table" else self.open[-1])
 
     def handle_data(self, data: str) -> None:
         if self.open and self.open[-1].cell and self.cdata_elem is None:
-            self.open[-1].texts.append(re.sub(r"[\r\n\t]", " ", data))
+            self.open[-1].texts.append(data.replace("\r", " ").replace("\n", " ").replace("\t", " "))
+
+    def updatepos(self, i: int, j: int) -> int:
+        """Counting the page's lines is slow, and no message names one."""
+        return j
+
+
+def _more(span: str | None) -> int:
+    return min(max(int(span), 1), 1000) - 1 if span and span.isdecimal() else 0
+
+
+def _end_cell(table: _Table) -> None:
+    if table.cell:
+        text = "".join(table.texts)
+        if "  " in text or "\n" in text:
+            text = re.sub(" *\n *", "\n", re.sub(" +", " ", text))
+        table.end_cell(text.strip())
 
 
 class _Excel2003:
@@ -121,7 +137,8 @@ class _Excel2003:
         return self.sheets
 
     def start(self, name: str, attributes: dict[str, str]) -> None:
-        name, table, given = local(name), self.table, {local(k): v for k, v in attributes.items()}
+        name, table = local(name), self.table
+        given = {local(key): value for key, value in attributes.items()}
         if name == "Cell":
             table.column = int(given.get("Index", table.column + 1)) - 1
             table.start_cell(int(given.get("MergeAcross", 0)), int(given.get("MergeDown", 0)))
@@ -149,7 +166,7 @@ class _Excel2003:
     def _value(self, text: str) -> object:
         if self.type in ("Formula", "Error"):
             return NO_RESULT if self.type == "Formula" else CellError(text)
-        if self.type == "Number" and re.fullmatch(r"\s*-?\d*\.?\d+([eE][-+]?\d\d?)?\s*", text):
+        if self.type == "Number" and _NUMBER.fullmatch(text):
             return float(text)
         if self.type == "DateTime" and re.fullmatch(r"[\d-]{10}(T[\d:.]+)?", text):
             return text[11:19] if text.startswith("1899-12-3") else datetime.fromisoformat(text)
