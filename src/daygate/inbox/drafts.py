@@ -1,39 +1,35 @@
 """Reads, checks and stores one file. Several run at once, and none of them changes the ledger."""
 
 from collections.abc import Callable, Iterable
-from datetime import date, datetime
 from pathlib import Path
 from shutil import copyfile
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 from msgspec import Struct, structs
 
 from daygate import wording
-from daygate.config.inboxes import InboxConfig
-from daygate.config.inputs import Kind
-from daygate.config.loads import Mode
 from daygate.config.values import Size
 from daygate.errors import Fault, Refused, explain
 from daygate.inbox.arrivals import Arrival
 from daygate.inbox.folders import digest
-from daygate.inbox.parsing import rows_hash
+from daygate.inbox.parsing import NotWritten, Order, Parsed
 from daygate.inbox.site import Site, folded
 from daygate.ledger import deliveries
 from daygate.ledger.deliveries import Delivery, Outcome
 from daygate.ledger.layouts import Layout
-from daygate.reading import Broken, Reading, arrow_type
+from daygate.reading import Broken
+from daygate.store.files import ROWS_PER_GROUP
 
-Parse = Callable[[Path, InboxConfig, str, ZoneInfo], Reading]
+Parse = Callable[[Order], Parsed]
 
-_RUN = 122_880
-_FIELD_VALUES: dict[Kind, Any] = {
-    Kind.TEXT: str,
-    Kind.INTEGER: int,
-    Kind.DATE: date.fromisoformat,
-    Kind.DATETIME: datetime.fromisoformat,
-}
+
+class _Wait(Exception):
+    """The file stays where it is, for a later pass."""
+
+    def __init__(self, reason: str, *, fault: bool) -> None:
+        super().__init__(reason)
+        self.fault = fault
 
 
 class Draft(Struct):
@@ -81,8 +77,11 @@ def draft(
     # A rename does not stop a writer, so only a copy is sure to be hashed and parsed as the same bytes.
     copy = scratch / f"file{Path(arrival.file).suffix[:10]}"
     try:
-        if _copy(site, result, copy) and not _is_known(site, result):
-            _read(site, result, copy, parse, earlier_layouts)
+        _copy(site, result, copy)
+        if not _is_known(site, result):
+            _load(site, result, copy, parse, earlier_layouts)
+    except _Wait as wait:
+        result.hold(Outcome.WAITING, str(wait), fault=wait.fault)
     except Refused as error:
         result.hold(Outcome.REJECTED, str(error))
     finally:
@@ -95,7 +94,7 @@ def same_fields(one: Delivery, other: Delivery) -> bool:
     return all(other.fields.get(k, value).casefold() == value.casefold() for k, value in one.fields.items())
 
 
-def _copy(site: Site, result: Draft, copy: Path) -> bool:
+def _copy(site: Site, result: Draft, copy: Path) -> None:
     arrival, limit = result.arrival, site.spec.max_size
     if arrival.facts.size > limit:
         raise Refused(
@@ -106,12 +105,9 @@ def _copy(site: Site, result: Draft, copy: Path) -> bool:
         with arrival.place.local_copy() as path:
             copyfile(path, copy)
     except OSError as error:
-        gone = isinstance(error, FileNotFoundError)
         reason = f"{arrival.file} could not be copied for reading. {explain(error)}"
-        result.hold(Outcome.WAITING, reason, fault=not gone)
-        return False
+        raise _Wait(reason, fault=not isinstance(error, FileNotFoundError)) from error
     result.change(bytes_hash=digest(copy))
-    return True
 
 
 def _is_known(site: Site, result: Draft) -> bool:
@@ -137,61 +133,33 @@ def _is_known(site: Site, result: Draft) -> bool:
     return False
 
 
-def _read(site: Site, result: Draft, copy: Path, parse: Parse, earlier_layouts: Iterable[Layout]) -> None:
-    spec, arrival = site.spec, result.arrival
+def _load(site: Site, result: Draft, copy: Path, parse: Parse, earlier_layouts: Iterable[Layout]) -> None:
+    name, key = result.arrival.file, site.store.new_key(site.store_group)
+    earlier = {frozenset(map(str.casefold, layout.columns)) for layout in earlier_layouts}
     try:
-        reading = parse(copy, spec, arrival.file, site.zone)
+        with site.store.creating(key) as target:
+            order = Order(copy, target, name, result.delivery.fields, site.spec, site.zone, earlier)
+            table, result.row_hashes = _parsed(site, result.arrival, order, parse)
+            if site.spec.checks:
+                from daygate.inbox.file_checks import run_checks
+
+                run_checks(site, table, name)
+    except OSError as error:
+        raise Fault(f"The rows of {name} could not be stored. {explain(error)}") from error
+    if site.layout.row_keys and len(table) <= ROWS_PER_GROUP:
+        result.keys = table.select(site.layout.row_keys)
+    result.change(rows=len(table), rows_hash=result.row_hashes[0], store_key=key)
+
+
+def _parsed(site: Site, arrival: Arrival, order: Order, parse: Parse) -> Parsed:
+    try:
+        return parse(order)
     except Broken as error:
-        if arrival.claimed or site.clock.now() >= arrival.claim.arrived_at + spec.broken_for:
+        if arrival.claimed or site.clock.now() >= arrival.claim.arrived_at + site.spec.broken_for:
             raise
-        patience = wording.duration(spec.broken_for)
-        return result.hold(Outcome.WAITING, f"{error} It is rejected if it stays like this for {patience}.")
-    except Refused:
+        patience = wording.duration(site.spec.broken_for)
+        raise _Wait(f"{error} It is rejected if it stays like this for {patience}.", fault=False) from None
+    except (Refused, NotWritten):
         raise
     except Exception as error:
-        return result.hold(Outcome.WAITING, f"{arrival.file} could not be read. {explain(error)}", fault=True)
-    table = reading.table
-    constants = {
-        name: pa.scalar(_FIELD_VALUES[kind.kind](result.delivery.fields[name]), arrow_type(kind))
-        for name, kind in spec.captured.items()
-    }
-    for name, value in (constants | {"_file": pa.scalar(arrival.file)}).items():
-        table = table.append_column(name, _repeated(value, table.num_rows))
-    table = table.append_column("_row", reading.row_numbers)
-    if spec.checks:
-        from daygate.inbox.file_checks import run_checks
-
-        run_checks(site, table, arrival.file)
-
-    def store() -> None:
-        try:
-            result.change(store_key=site.store.write(site.store_group, [table]))
-        except OSError as error:
-            raise Fault(f"The rows of {arrival.file} could not be stored. {explain(error)}") from error
-
-    def identify() -> None:
-        result.row_hashes = _hashes(site, reading.table, earlier_layouts)
-
-    if len(table) > _RUN:
-        site.clock.together([store, identify])
-    else:
-        identify()
-        store()
-        result.keys = table.select(site.layout.row_keys) if site.layout.row_keys else None
-    return result.change(rows=table.num_rows, rows_hash=result.row_hashes[0])
-
-
-def _repeated(value: pa.Scalar, rows: int) -> pa.ChunkedArray:
-    """One short run, used over and over, so that a long file's name takes no memory for each row."""
-    run = pa.repeat(value, min(rows, _RUN))
-    return pa.chunked_array([run[: rows - start] for start in range(0, rows, _RUN)], value.type)
-
-
-def _hashes(site: Site, table: pa.Table, earlier_layouts: Iterable[Layout]) -> tuple[str, ...]:
-    """Its own comes first. Appending must not double rows that were loaded before a column was declared."""
-    declared = site.spec.columns
-    layouts = earlier_layouts if site.spec.load.mode is Mode.APPEND else ()
-    subsets = {frozenset(map(str.casefold, layout.columns)) for layout in layouts}
-    shared = ({n: kind for n, kind in declared.items() if n.casefold() in had} for had in subsets)
-    earlier = [columns for columns in shared if 0 < len(columns) < len(declared)]
-    return tuple(rows_hash(table, columns) for columns in (declared, *earlier))
+        raise _Wait(f"{arrival.file} could not be read. {explain(error)}", fault=True) from error

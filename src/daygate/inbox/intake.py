@@ -20,9 +20,10 @@ from daygate.errors import Fault, explain
 from daygate.inbox import changes, late_writes, mirror
 from daygate.inbox.arrivals import Arrival, look, together
 from daygate.inbox.drafts import Draft, Parse, draft
+from daygate.inbox.helpers import Helper
 from daygate.inbox.outcomes import FileOutcome, waiting
 from daygate.inbox.packing import pack
-from daygate.inbox.parsing import Helper, parse
+from daygate.inbox.parsing import parse
 from daygate.inbox.site import Site
 from daygate.inbox.sweeping import scratch_prefix, sweep
 from daygate.inbox.versions import Judge

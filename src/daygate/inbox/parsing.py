@@ -1,31 +1,59 @@
-"""Reads a file's rows, here or in a helper process.
+"""Turns one file into the Parquet file and the hashes of its rows. It needs nothing but its `Order`."""
 
-Small files are read mostly in Python, where threads only take turns. So when there are many, every thread
-but one hands its files to a process of its own. That process writes nothing, and ends with its parent.
-"""
-
-import pickle
-import subprocess
-import sys
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, datetime
 from pathlib import Path
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 from msgspec import structs
 
 from daygate.config.inboxes import InboxConfig
-from daygate.config.inputs import ColumnType
+from daygate.config.inputs import ColumnType, Kind
 from daygate.config.loads import Mode
 from daygate.reading import Reading, arrow_type, fingerprint, read_table
+from daygate.store.files import ROWS_PER_GROUP, write_parquet
+
+_FIELD_VALUES: dict[Kind, Any] = {
+    Kind.TEXT: str,
+    Kind.INTEGER: int,
+    Kind.DATE: date.fromisoformat,
+    Kind.DATETIME: datetime.fromisoformat,
+}
 
 
-def parse(path: Path, spec: InboxConfig, name: str, zone: ZoneInfo) -> Reading:
-    keys = tuple(key for key in spec.load.keys if key in spec.columns)
-    required = tuple(column for column in dict.fromkeys(spec.required + keys) if column in spec.columns)
-    unique = keys if spec.load.mode is Mode.UPSERT else ()
-    return read_table(path, structs.replace(spec, required=required), name=name, zone=zone, unique=unique)
+class Order(NamedTuple):
+    source: Path
+    target: Path
+    name: str  # As it was sent.
+    fields: dict[str, str]
+    spec: InboxConfig
+    zone: ZoneInfo
+    earlier_columns: set[frozenset[str]]  # The names that were once declared, folded.
+
+
+class Parsed(NamedTuple):
+    table: pa.Table  # As it is stored.
+    row_hashes: tuple[str, ...]  # Its own, then those that it would have had under earlier columns.
+
+
+class NotWritten(OSError):
+    """The trouble is with the target, not the source."""
+
+
+def parse(order: Order) -> Parsed:
+    reading = _read(order)
+    table = _with_lineage(reading, order)
+    hashes = (rows_hash(reading.table, columns) for columns in _column_sets(order))
+    if len(table) <= ROWS_PER_GROUP:
+        _write(order.target, table)
+        return Parsed(table, tuple(hashes))
+    with ThreadPoolExecutor(1) as pool:
+        hashing = pool.submit(tuple, hashes)
+        _write(order.target, table)
+        return Parsed(table, hashing.result())
 
 
 def rows_hash(table: pa.Table, columns: Mapping[str, ColumnType]) -> str:
@@ -36,38 +64,43 @@ def rows_hash(table: pa.Table, columns: Mapping[str, ColumnType]) -> str:
     return fingerprint(pa.table(typed))
 
 
-class Helper:
-    """Serves one thread. It starts with the first file."""
-
-    def __init__(self) -> None:
-        self._process: subprocess.Popen[bytes] | None = None
-
-    def parse(self, path: Path, spec: InboxConfig, name: str, zone: ZoneInfo) -> Reading:
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
-            self._process = self._process or subprocess.Popen(
-                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-            )
-            assert self._process.stdin and self._process.stdout
-            self._process.stdin.write(pickle.dumps((path, spec, name, zone)))
-            self._process.stdin.flush()
-            if isinstance(answer := pickle.load(self._process.stdout), Reading):
-                return answer
-        # Whatever went wrong there is worded here, where the project's secrets are known.
-        return parse(path, spec, name, zone)
-
-    def close(self) -> None:
-        if self._process:
-            with suppress(OSError), self._process:
-                self._process.kill()
+def _read(order: Order) -> Reading:
+    spec = order.spec
+    keys = tuple(key for key in spec.load.keys if key in spec.columns)
+    required = tuple(column for column in dict.fromkeys(spec.required + keys) if column in spec.columns)
+    unique = keys if spec.load.mode is Mode.UPSERT else ()
+    spec = structs.replace(spec, required=required)
+    return read_table(order.source, spec, name=order.name, zone=order.zone, unique=unique)
 
 
-def serve() -> None:
-    while True:
-        request, answer = pickle.load(sys.stdin.buffer), None
-        with suppress(Exception):
-            answer = parse(*request)
-        sys.stdout.buffer.write(pickle.dumps(answer))
-        sys.stdout.buffer.flush()
+def _with_lineage(reading: Reading, order: Order) -> pa.Table:
+    table = reading.table
+    constants = {
+        name: pa.scalar(_FIELD_VALUES[kind.kind](order.fields[name]), arrow_type(kind))
+        for name, kind in order.spec.captured.items()
+    }
+    for name, value in (constants | {"_file": pa.scalar(order.name)}).items():
+        table = table.append_column(name, _repeated(value, len(table)))
+    return table.append_column("_row", reading.row_numbers)
+
+
+def _repeated(value: pa.Scalar, rows: int) -> pa.ChunkedArray:
+    """One short run, used over and over, so that a long file's name takes no memory for each row."""
+    run = pa.repeat(value, min(rows, ROWS_PER_GROUP))
+    return pa.chunked_array([run[: rows - start] for start in range(0, rows, ROWS_PER_GROUP)], value.type)
+
+
+def _column_sets(order: Order) -> Iterator[Mapping[str, ColumnType]]:
+    """Appending must not double rows that were first loaded before a column was declared."""
+    yield (declared := order.spec.columns)
+    for had in order.earlier_columns if order.spec.load.mode is Mode.APPEND else ():
+        shared = {name: kind for name, kind in declared.items() if name.casefold() in had}
+        if 0 < len(shared) < len(declared):
+            yield shared
+
+
+def _write(target: Path, table: pa.Table) -> None:
+    try:
+        write_parquet(target, [table])
+    except OSError as error:
+        raise NotWritten(*error.args) from error

@@ -14,6 +14,8 @@ from daygate.connectors.files import Facts, LocalPlace, Place, make_durable
 if TYPE_CHECKING:
     import pyarrow as pa
 
+ROWS_PER_GROUP = 122_880
+
 
 class StoredTable(Struct, frozen=True):
     """A Parquet file on this machine, read a batch at a time."""
@@ -79,19 +81,9 @@ class Store:
 
     def write(self, group: str, chunks: Iterable["pa.Table"]) -> str:
         """Save one table that comes in chunks (one at least, all with one schema), and return its key."""
-        import pyarrow as pa
-        import pyarrow.parquet as pq
-
-        rest = iter(chunks)
-        first = next(rest)
         key = self.new_key(group)
-        with (
-            self.creating(key) as path,
-            pa.OSFile(str(path), "wb") as file,
-            pq.ParquetWriter(file, first.schema, **_encodings(first.schema)) as writer,
-        ):
-            for chunk in chain([first], rest):
-                writer.write_table(chunk, row_group_size=122_880)
+        with self.creating(key) as path:
+            write_parquet(path, chunks)
         return key
 
     def remove(self, key: str) -> None:
@@ -123,6 +115,20 @@ class Store:
             key = f"{group}/{name}" if group else name
             found |= self._listing(key) if facts.is_folder else {key: facts}
         return found
+
+
+def write_parquet(path: Path, chunks: Iterable["pa.Table"]) -> None:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    rest = iter(chunks)
+    first = next(rest)
+    with (
+        pa.OSFile(str(path), "wb") as file,
+        pq.ParquetWriter(file, first.schema, **_encodings(first.schema)) as writer,
+    ):
+        for chunk in chain([first], rest):
+            writer.write_table(chunk, row_group_size=ROWS_PER_GROUP)
 
 
 def _encodings(schema: "pa.Schema") -> dict[str, Any]:

@@ -11,7 +11,7 @@ from daygate.reading.cells import Sheet
 from daygate.reading.formats import SAVE_AS, delimited
 from daygate.reading.rejection import Unreadable, damaged
 
-_PIECE = 1 << 20
+_PIECE = 1 << 21
 _EXAMINED = 1 << 23
 _HOLE = bytes(64)  # A copy that has not filled in this part yet.
 _LONGEST_LINE = 1 << 25
