@@ -162,7 +162,9 @@ def _set_up(connection: "sa.Connection", read_only: bool, timeout: timedelta, lo
         # For each transaction, not the session, which a pooler may hand to someone else.
         settings = [f"statement_timeout = {milliseconds}", "datestyle = 'ISO'", "extra_float_digits = 3"]
         settings += [f"timezone = '{local.tzinfo}'"] if local else []
-        settings += ["transaction_read_only = on"] if read_only else []
+        # A frozen writer must not block the worker that takes over from it.
+        idle = f"idle_in_transaction_session_timeout = {milliseconds}"
+        settings += ["transaction_read_only = on" if read_only else idle]
 
         @event.listens_for(connection, "begin")
         def apply_settings(_: object) -> None:

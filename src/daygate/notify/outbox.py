@@ -144,6 +144,7 @@ class _Courier:
         return self._save(replace(stuck, next_try=None)) if _is_stuck(stuck) else stuck
 
     def _attempt(self, notice: Notice) -> Notice:
+        self._ledger.confirm_locks()
         outcome = self._send(notice)
         now = self._clock.now()
         reached = tuple(sorted({*notice.reached, *outcome.reached}))

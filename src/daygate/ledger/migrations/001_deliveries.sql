@@ -43,6 +43,8 @@ create index deliveries_by_inbox on deliveries (inbox, id);
 create index deliveries_by_time on deliveries (inbox, decided_at);
 create index deliveries_by_bytes on deliveries (bytes_hash);
 create index deliveries_by_rows on deliveries (rows_hash);
+create index deliveries_by_identity on deliveries (inbox, identity);
+create index deliveries_undone on deliveries (inbox, undone_at) where undone_at is not null;
 create index deliveries_by_rank on deliveries (inbox, slot, rank);
 create index deliveries_standing on deliveries (inbox, outcome, slot) where superseded_by is null and undone_at is null;
 create index deliveries_by_layout on deliveries (layout) where superseded_by is null and undone_at is null;
