@@ -68,9 +68,12 @@ class Prefect:
         return self._start(["worker", "start", *options], machine.root, env)
 
     def post(self, path, **body):
-        return (
-            httpx.post(f"{self.url}/{path}", json=body, timeout=60, trust_env=False).raise_for_status().json()
-        )
+        def answered():
+            reply = httpx.post(f"{self.url}/{path}", json=body, timeout=60, trust_env=False)
+            # Its own database is busy. Prefect's client would try again as well.
+            return reply.status_code != 503 and reply
+
+        return until(answered, every=0.5).raise_for_status().json()
 
     def every(self, what):
         found = []
