@@ -121,3 +121,17 @@ def test_any_value_under_any_key_loads_or_is_a_config_error(workspace):
             assert error.faults
             outcomes.add("refused")
     assert outcomes == {"Config", "refused"}
+
+
+def test_a_variable_with_a_date_in_it_is_hidden_too_in_a_report_that_only_waits(workspace, monkeypatch):
+    monkeypatch.setenv("WHERE", "the-private-share/{date}.done")
+    workspace.write("the-private-share/2027-03-01.done")
+
+    result = workspace.configure('[report.r]\nwait = [{ marker = "${WHERE}" }]').run("r")
+
+    state = b"".join(path.read_bytes() for path in (workspace.root / ".daygate").rglob("*") if path.is_file())
+    assert (
+        result.status is Status.CLEAN
+        and "private-share" not in repr(result)
+        and b"private-share" not in state
+    )

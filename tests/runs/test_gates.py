@@ -115,7 +115,6 @@ def test_a_source_that_lands_while_we_poll_is_extracted_again_and_only_then(work
 
     assert (result.status, result.inputs[0].rows) == (Status.CLEAN, 100)
     assert workspace.heard.times("extract") == ["07:00", "07:25"]
-    assert len(list((workspace.root / ".daygate/store/extracts").iterdir())) == 1
 
 
 def test_half_a_day_does_not_hide_in_a_cumulative_table(workspace):

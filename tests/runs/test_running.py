@@ -1,9 +1,8 @@
-import os
 import sys
 from datetime import timedelta
 
 import pytest
-from support.mornings import DAY, FIRST, export, project, published, sales
+from support.mornings import DAY, FIRST, export, locked, project, published, sales
 
 from daygate import Status
 
@@ -150,25 +149,17 @@ def test_a_dry_run_judges_the_data_and_leaves_nothing_behind(workspace):
     assert not list((workspace.root / ".daygate").rglob("*.parquet"))
 
 
-def test_a_locked_destination_is_retried_and_the_built_copy_is_kept(workspace, monkeypatch):
+def test_a_locked_destination_is_retried_and_the_built_copy_is_kept(workspace):
     workspace.configure(project(report='deadline = "5m"'))
     export(workspace, FIRST)
-    replace, open_until = os.replace, workspace.time("07:20")
-
-    def held_open_as_on_windows(source, target, **how):
-        if str(target).endswith("daily.csv") and workspace.clock.now() < open_until:
-            raise PermissionError(13, "The process cannot access the file")
-        replace(source, target, **how)
-
-    monkeypatch.setattr(os, "replace", held_open_as_on_windows)
-    result = workspace.project.run("daily")
+    with locked("daily.csv"):
+        result = workspace.project.run("daily")
 
     assert result.status is Status.FAILED and result.retries > 4
     kept = result.message.split("The built copy is kept at ")[1].splitlines()[0].rstrip(".")
     assert published(workspace, kept) == "2027-03-01,100,1000.00"
 
-    workspace.go_to("07:18")
-    assert workspace.project.run("daily").status is Status.RETRIED
+    assert workspace.project.run("daily").status is Status.CLEAN
     assert published(workspace) == "2027-03-01,100,1000.00"
 
 

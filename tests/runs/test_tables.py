@@ -125,3 +125,9 @@ def test_a_project_folder_may_have_any_name(tmp_path):
     workspace = Workspace(tmp_path / "id=7" / "Q1 [draft] 100% 'é'")
     assert build(workspace, '[table.out]\nsql = "from sales where id = 2"').status is Status.CLEAN
     assert rows(workspace) == ["id,day,amount", "2,2027-03-01,10.00"]
+
+
+def test_a_file_that_sql_names_is_taken_from_the_projects_folder(workspace):
+    workspace.write("rates.csv", "rate\n2\n")
+    assert build(workspace, "[table.out]\nsql = \"from 'rates.csv'\"").status is Status.CLEAN
+    assert rows(workspace) == ["rate", "2"]

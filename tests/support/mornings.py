@@ -1,6 +1,9 @@
 """A small daily report over one dated CSV, which most tests of the engine start from."""
 
+import os
+from contextlib import contextmanager
 from datetime import date, timedelta
+from unittest import mock
 
 DAY = timedelta(days=1)
 FIRST = date(2027, 3, 1)  # The Monday on which the workspace's clock starts.
@@ -12,6 +15,14 @@ stable_for = "0s"
 columns = { id = "integer", day = "date", amount = "money" }
 fresh = "day"
 baseline = "last"
+"""
+
+DATABASE = """
+[source.sales]
+database = "sqlite:///shop.db"
+query = "select * from sales"
+fresh = "day"
+max_change = false
 """
 
 TABLE = """
@@ -47,3 +58,31 @@ def subjects(workspace):
     """Of every notice recorded so far, oldest first."""
     with workspace.project.site() as site, site.ledger.read() as tx:
         return [row["subject"] for row in tx.execute("select subject from notices order by id")]
+
+
+def add_sales(workspace, day, rows):
+    """To the database of `DATABASE`."""
+    values = ", ".join([f"('{day}', 10)"] * rows)
+    workspace.sqlite(
+        "shop.db", f"create table if not exists sales (day, amount); insert into sales values {values}"
+    )
+
+
+def tick_at(workspace, time, days=0):
+    """The statuses of the runs that this tick worked on."""
+    workspace.go_to(time, days)
+    return [run.status for run in workspace.project.tick().runs]
+
+
+@contextmanager
+def locked(name):
+    """As Windows has it while a file is open in Excel."""
+    replace = os.replace
+
+    def refuse(source, target):
+        if str(target).endswith(name):
+            raise PermissionError(13, "The process cannot access the file")
+        replace(source, target)
+
+    with mock.patch("os.replace", refuse):
+        yield

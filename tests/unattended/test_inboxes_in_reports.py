@@ -80,10 +80,7 @@ def test_a_week_in_which_nobody_delivers_is_never_clean(workspace, if_late, stat
     workspace.go_to("07:00", days=7)
     result = project.run("weekly")
 
-    assert (
-        result.status is status
-        and "Nothing has been delivered since the report for 2027-03-01" in result.message
-    )
+    assert result.status is status and "Nothing has been delivered for 2027-03-08" in result.message
 
 
 @pytest.mark.parametrize("fresh", ["", 'fresh = "week"'])

@@ -1,5 +1,6 @@
 """The command line: it parses arguments, calls the library and prints."""
 
+import gc
 import sys
 from contextlib import suppress
 
@@ -31,4 +32,9 @@ def main() -> None:
         # A Windows console, or cron's C locale, cannot show every name.
         with suppress(AttributeError):
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    daygate(prog_name="daygate")
+    # Start-up makes many objects and no garbage, and collecting them again on the way out is wasted too.
+    gc.set_threshold(100_000)
+    try:
+        daygate(prog_name="daygate")
+    finally:
+        gc.freeze()

@@ -218,4 +218,6 @@ def accept(folder: Path, source: str, date: str, reason: str, new_normal: bool, 
     else:
         how = "as the new normal" if new_normal else "this once"
         click.echo(f"Accepted {accepted.row_count:,} rows of {source} for {accepted.date}, {how}.")
-        click.echo("The next tick or `daygate run` tries the report again.")
+        click.echo(
+            f"To publish it now, run its report with --date {accepted.date}. A tick does so within `keep_trying`."
+        )

@@ -22,8 +22,7 @@ def label(found: Finding) -> str:
 def sentences(findings: Iterable[Finding]) -> str:
     """Each input's reason, led by its name unless the reason has it."""
     return "\n".join(
-        f.reason if f.key.startswith("wait:") and f.name in f.reason else f"{f.name}: {f.reason}"
-        for f in findings
+        f.reason if f.is_wait and f.name in f.reason else f"{f.name}: {f.reason}" for f in findings
     )
 
 

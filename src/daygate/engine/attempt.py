@@ -10,6 +10,7 @@ from daygate.engine.announcing import sentences
 from daygate.engine.intake import take_in
 from daygate.engine.issuing import issue, recover_swap
 from daygate.engine.job import Job
+from daygate.engine.revisions import release_corrected
 from daygate.engine.saved import CannotRebuild, saved_inputs
 from daygate.errors import Fault, LockLost, Refused, UsageError, explain
 from daygate.ledger.runs import Finding, State, Status
@@ -49,9 +50,20 @@ class Attempt:
 
     def _go(self) -> None:
         job, run, progress = self._job, self._run, self._run.progress
+        # Noted at once, or a fault in the SQL would look like a change to every tick.
+        seen = signals.digest(job.site, job.report, job.period, progress.reads)
+        progress.command_done &= seen == progress.signals
+        progress.signals = seen
         if progress.swap and recover_swap(job):
             return None
+        if self._is_catching_up and run.status is not Status.WAITING:
+            progress.swap, progress.open, run.next_look = None, False, None
+            return job.save()
+        # Rows that were read under another project file, or before something had arrived, are not used again.
+        are_still_good = progress.config_version == job.config.version and not job.is_short_of_inputs
         progress.swap, progress.reads, progress.config_version = None, job.reads, job.config.version
+        if progress.cause and not job.request.replay:
+            release_corrected(job.site, run)
         if not progress.looks or self._is_catching_up:
             progress.kept |= saved_inputs(job, catching_up=self._is_catching_up)
         if not progress.looks:
@@ -61,7 +73,7 @@ class Attempt:
         progress.signals = signals.digest(job.site, job.report, job.period, progress.reads)
         progress.looks += not self._is_early
 
-        earlier = {found.key: found for found in run.inputs}
+        earlier = {found.key: found for found in run.inputs if are_still_good}
         waits = self._look(earlier)
         looked = {found.key: found for found in waits}
         run.inputs = [*waits, *(found for key, found in earlier.items() if key not in looked and found.file)]
@@ -72,9 +84,11 @@ class Attempt:
             from daygate.engine.gathering import gather
 
             inputs = gather(job, looked, earlier)
-        # A replay or a revision does not wait again, so what was missing then is missing still.
-        carried = run.used if job.request.replay or progress.cause else []
-        others = {found.key: found for found in [*carried, *waits] if found.key.startswith("wait:")}
+        waited = [*run.used, *waits] if job.has_waited else waits
+        if any(found in run.used for found in progress.kept.values()):
+            # Those rows were read while something was missing, whatever has arrived since.
+            waited = [*waited, *(found for found in run.used if not found.ready)]
+        others = {found.key: found for found in waited if found.is_wait}
         run.inputs = [*inputs, *others.values()]
         return self._hold(inputs) if waiting.unready(inputs) else issue(job, inputs)
 
@@ -83,7 +97,7 @@ class Attempt:
         run.inputs, run.retries = [], 0
         if run.progress.forced:
             self._job.save()  # So that `status` shows it, and a run that is killed has its entry.
-        if run.progress.attempts == 1:
+        if run.progress.attempts == 1 and not self._is_catching_up:
             ending.ping(self._job, is_start=True)
 
     def _take_in_inboxes(self) -> None:

@@ -1,7 +1,11 @@
 """Turns a report's `wait` list and its file sources into checks, and looks at them all."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
+from datetime import timedelta
 from functools import partial
+
+from msgspec import structs
 
 from daygate import readiness
 from daygate.calendar import DAY, Period, names_a_date
@@ -15,28 +19,37 @@ from daygate.engine.schedule import Schedule
 from daygate.engine.site import Site
 from daygate.engine.waiting import look_at
 from daygate.ledger.runs import Finding, State
-from daygate.readiness import Check, Leftover
+from daygate.readiness import Check, Window
 from daygate.secrets import redact
 
 Awaited = tuple[Finding, Callable[[], Check]]
+
+# After downtime two reports start late together, and the first needs time to finish.
+_WHILE_IT_CATCHES_UP = timedelta(minutes=30)
 
 
 def look(job: Job) -> list[Finding]:
     def look_once(about: Finding, real: Callable[[], Check]) -> Finding:
         return look_at(job.site.check(about.key, real), about)
 
-    return job.site.clock.together([partial(look_once, *awaited) for awaited in _awaited(job)])
+    tasks, times_seen = [], Counter[str]()
+    for about, real in _awaited(job):
+        # One query may be asked of two databases, and neither answer may hide the other.
+        times_seen[about.key] += 1
+        key = about.key if times_seen[about.key] == 1 else f"{about.key} ({times_seen[about.key]})"
+        tasks.append(partial(look_once, structs.replace(about, key=key), real))
+    return job.site.clock.together(tasks)
 
 
 def file_check(
-    site: Site, spec: FileSourceConfig | FileWait, period: Period, leftover: Leftover | None = None
+    site: Site, spec: FileSourceConfig | FileWait, period: Period, window: Window | None = None
 ) -> readiness.FileArrived:
     marker = _watched(site, spec.marker, spec.remote, period) if spec.marker else None
     return readiness.FileArrived(
         _watched(site, spec.file, spec.remote, period),
         spec.stable_for,
         marker,
-        leftover or Leftover(),
+        window or Window(),
         marker_is_dated=names_a_date(spec.marker or ""),
     )
 
@@ -53,19 +66,20 @@ def _watched(site: Site, template: str, remote: RemoteKeys, period: Period) -> r
 
 def _awaited(job: Job) -> Iterator[Awaited]:
     project, kept = job.config.project, job.run.progress.kept
-    has_waited = job.request.replay or bool(job.run.progress.cause)
     for name in job.reads:
         if name in kept:
             continue
         spec = project.inputs[name]
         about = _about(name, f"source:{name}", spec.owner, spec.if_late)
         if isinstance(spec, FileSourceConfig):
-            yield about, partial(file_check, job.site, spec, job.period)
+            has_no_date = not spec.dated and spec.fresh is None
+            window = Window(next_date_from=job.next_date_from if has_no_date else None)
+            yield about, partial(file_check, job.site, spec, job.period, window)
         elif name in project.inboxes:
             yield about, partial(NothingPending, job, name)
     for wait in job.report.wait:
         # A replay or a revision has waited already, but a delivery may have been taken back since.
-        if not has_waited or (isinstance(wait, InboxWait) and wait.inbox not in kept):
+        if not job.has_waited or (isinstance(wait, InboxWait) and wait.inbox not in kept):
             yield _from_config(job, wait)
     for function in job.request.checks:
         yield _known_by_name(readiness.UserFunction(function, job.period))
@@ -76,14 +90,17 @@ def _from_config(job: Job, wait: WaitConfig) -> Awaited:
     owner, if_late, label = wait.owner, wait.if_late, ""
     check: Check
     if isinstance(wait, FileWait):
-        label, check = wait.file, file_check(site, wait, period, _leftover(job, wait.file))
+        label, check = wait.file, file_check(site, wait, period, _window(job, wait.file))
     elif isinstance(wait, MarkerWait):
         marker = _watched(site, wait.marker, wait.remote, period)
-        label, check = wait.marker, readiness.MarkerWritten(marker, _leftover(job, wait.marker))
+        label, check = wait.marker, readiness.MarkerWritten(marker, _window(job, wait.marker))
     elif isinstance(wait, DatabaseWait):
         check = database_check(site, wait, period)
     elif isinstance(wait, ReportWait):
-        check = readiness.ReportPublished(wait.report, _period_of(job, wait.report).date, site.ledger)
+        patience = None if job.request.by_person else job.began_at + _WHILE_IT_CATCHES_UP
+        check = readiness.ReportPublished(
+            wait.report, _period_of(job, wait.report).date, site.ledger, patience
+        )
     elif isinstance(wait, InboxWait):
         inbox = job.config.project.inboxes[wait.inbox]
         owner, if_late = owner or inbox.owner, "stale" if "stale" in (if_late, inbox.if_late) else if_late
@@ -107,15 +124,14 @@ def _about(name: str, key: str, owner: str | None, if_late: str) -> Finding:
     )
 
 
-def _leftover(job: Job, template: str) -> Leftover:
+def _window(job: Job, template: str) -> Window:
     if names_a_date(template):
-        return Leftover()
+        return Window()
     if since := job.request.arrived_since:
-        return Leftover(not_before=since, since_when=job.local(since))
-    used = job.last_used(_key(template))
-    if used is None or job.last_published is None:
-        return Leftover()
-    return Leftover(stamp=used.stamp, since_when=f"the report for {job.last_published.date}")
+        return Window(not_before=since, since_when=job.local(since))
+    used, last = job.last_used(_key(template)), job.last_published
+    since_when = f"the report for {last.date}" if last else ""
+    return Window(used.stamp if used else "", None, since_when, job.next_date_from)
 
 
 def _period_of(job: Job, other: str) -> Period:

@@ -18,7 +18,7 @@ from daygate.engine.querying import stored_rows
 from daygate.engine.schedule import Schedule
 from daygate.engine.site import Site
 from daygate.errors import ConfigError, DaygateError, Fault, Transient, explain
-from daygate.store.sql import Connection, blamed_on, connect, identifier, select
+from daygate.store.sql import Connection, blamed_on, identifier, select
 from daygate.transform import plan, python
 from daygate.transform.references import tables_read
 from daygate.wording import listing, suggestion
@@ -59,7 +59,7 @@ def check(site: Site, checked: Checked, *, is_partial: bool) -> None:
     for name in site.config.project.inboxes:
         for fault in site.inbox(name).check():
             checked.add(f"inbox.{name}: {fault}")
-    with connect(site.config.zone) as sql:
+    with site.connect() as sql:
         _SqlTrial(site, sql, checked, is_partial).run()
     checked.faults.sort(key=lambda fault: fault.partition(":")[0])
 

@@ -5,6 +5,7 @@ from itertools import product
 
 from msgspec import Struct
 
+from daygate.calendar import Period
 from daygate.config.inboxes import InboxConfig
 from daygate.config.inputs import Kind
 from daygate.config.waits import InboxWait
@@ -22,10 +23,15 @@ def date_field(spec: InboxConfig) -> str | None:
     return str(spec.fresh) if spec.fresh in dates else next(iter(dates), None)
 
 
+def named_for(spec: InboxConfig, deliveries: Sequence[Delivery], period: Period) -> list[Delivery]:
+    field, first, last = date_field(spec), str(period.start), str(period.end)
+    return [d for d in deliveries if field and first <= d.fields.get(field, "")[:10] <= last]
+
+
 def last_delivery_used(job: Job, inbox: str) -> int:
     """The newest delivery that the last published date had seen."""
     if used := job.last_used(f"source:{inbox}"):
-        return max((last for _, last in used.deliveries), default=used.new_after)
+        return used.last_delivery
     waited = job.last_used(f"wait:{inbox} deliveries")
     return int(waited.stamp or 0) if waited else 0
 
@@ -101,11 +107,8 @@ class DeliveriesIn(Struct, frozen=True):
 
     def _for_this_period(self, deliveries: Sequence[Delivery]) -> list[Delivery]:
         """By the date in a file's name if it has one, and otherwise by when it came."""
-        period = self.job.period
-        if field := date_field(self._spec):
-            return [
-                d for d in deliveries if str(period.start) <= d.fields.get(field, "")[:10] <= str(period.end)
-            ]
+        if date_field(self._spec):
+            return named_for(self._spec, deliveries, self.job.period)
         last_used = last_delivery_used(self.job, self.wait.inbox)
         return [delivery for delivery in deliveries if delivery.id > last_used]
 

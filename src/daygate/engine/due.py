@@ -5,11 +5,12 @@ from datetime import date, datetime
 from daygate.calendar import DAY
 from daygate.config.loading import Config
 from daygate.config.reports import ReportConfig
-from daygate.engine.running import scheduled
+from daygate.engine.running import scheduled, stored_run
 from daygate.engine.schedule import Schedule, Slot
 from daygate.engine.site import Site
 from daygate.ledger import Transaction, cursors, runs
 from daygate.ledger.cursors import Cursor
+from daygate.ledger.runs import Status
 
 _PREFIX = "report:"
 
@@ -64,7 +65,10 @@ def _enter(tx: Transaction, config: Config, report: ReportConfig, now: datetime)
         if slot.due_at > now:
             next_at = slot.due_at
             break
-        run = scheduled(report, slot, runs.get(tx, report.name, slot.period.date))
+        run = scheduled(report, slot, stored_run(tx, report.name, slot.period))
+        was_run_too_soon = run.published_at and config.today(run.published_at) < run.date
+        if was_run_too_soon or run.status is Status.MISSED:
+            run.status = Status.WAITING
         if not run.status.is_good:
             run.next_look = slot.due_at
         runs.save(tx, run)

@@ -46,6 +46,7 @@ def succeed(job: Job, status: Status, message: str, confirm: Callable[[Transacti
     _close(job, status, redact("\n".join(filter(None, (progress.cause, message)))))
     run.published_at, run.used, run.revision = run.finished_at, run.inputs, run.revision + is_revision
     progress.swap, progress.kept, progress.cause, progress.told_changes = None, {}, "", []
+    progress.command_done = False
 
     def confirm_and_announce(tx: Transaction) -> bool:
         confirm(tx)

@@ -8,12 +8,14 @@ from msgspec import structs
 
 from daygate.config.source_kinds import SourceConfig
 from daygate.config.sources import FileSourceConfig
+from daygate.engine.awaited import file_check
 from daygate.engine.gating import Gating, definition_of
 from daygate.engine.job import Job
+from daygate.engine.waiting import look_at
 from daygate.errors import Fault, Refused, Transient, explain
 from daygate.gates import freshness, schema
 from daygate.ledger import extracts
-from daygate.ledger.extracts import Extract, Verdict
+from daygate.ledger.extracts import Extract
 from daygate.ledger.runs import Finding, GateResult, State
 from daygate.retry import TryLater
 from daygate.store.sql import Connection, read_parquet
@@ -54,7 +56,7 @@ class Extraction:
 
     def from_saved(self, saved: Extract) -> Finding:
         """Judge an earlier reading again, as an acceptance or a changed limit may now let it through."""
-        found = self._judged(structs.replace(saved, id=0))
+        found = self._judged(saved)
         return self._stale(found) if self._job.goes_on_without(found) else found
 
     def _as_it_is(self) -> Finding:
@@ -95,16 +97,18 @@ class Extraction:
             return (self._last_good(failed) if may_go_on else None) or failed
         if job.request.dry_run:
             job.stack.callback(job.site.store.remove, key)
-        extract = Extract(
-            source=spec.name,
-            series=self._series,
-            date=job.period.date,
-            taken_at=job.site.clock.now(),
-            file=key,
-            stamp=about.stamp,
-            definition=definition_of(spec),
-        )
-        return self._judged(extract)
+        return self._changed_meanwhile() or self._judged(self._new_extract(key))
+
+    def _changed_meanwhile(self) -> Finding | None:
+        """What was read must be the version that the wait found whole, not one that came during a retry."""
+        job, spec, about = self._job, self._spec, self._about
+        if not isinstance(spec, FileSourceConfig) or not (about.ready and about.stamp):
+            return None
+        now = look_at(job.site.check(about.key, lambda: file_check(job.site, spec, job.period)), about)
+        if now.stamp == about.stamp:
+            return None
+        reason = f"{job.period.fill(spec.file)} changed while it was being read."
+        return structs.replace(now, state=State.WAITING, reason=reason, arrived_at=None)
 
     def _is_unchanged(self, source: "Source") -> bool:
         """Ask something cheap of a stale source, rather than pull all of it again."""
@@ -136,53 +140,42 @@ class Extraction:
         def differs_from_earlier_dates() -> GateResult:
             from daygate.reading import fingerprint
 
-            extract.fingerprint = fingerprint(self._job.site.store.table(extract.file or "").read())
-            earlier = [gating.previous(), gating.previous(good=False)] if gating.rows else []
-            return freshness.by_difference(extract.fingerprint, earlier)
+            rows = fingerprint(self._job.site.store.table(extract.file or "").read())
+            gating.extract.fingerprint = rows
+            # This report's own: to another, the same file may rightly be another date's.
+            earlier = [gating.previous(good=good, same_report=True) for good in (True, False) if gating.rows]
+            return freshness.by_difference(rows, earlier)
 
         about = structs.replace(self._about, file=extract.file, stamp=extract.stamp)
         found = gating.judge(about, differs_from_earlier_dates, lambda: (gating.rows, gating.period_rows))
-        self._record(extract)
+        gating.record(set_aside=self._about.state is State.STALE)
         if not found.ready:
             return structs.replace(found, arrived_at=None)
         waited = f"{self._about.reason} " if self._about.reason else ""
-        return structs.replace(
-            found, reason=waited + found.reason, arrived_at=found.arrived_at or self._job.began_at
-        )
-
-    def _record(self, extract: Extract) -> None:
-        """Only the newest refused reading of a date is worth its disk space."""
-        job = self._job
-        if job.request.dry_run:
-            return
-        needed = {extract.file, *(finding.file for finding in job.run.used)}
-        with job.site.ledger.write() as tx:
-            replaced = extracts.replace_refused(tx, extract, keeping=needed)
-        for key in replaced:
-            job.site.store.remove(key)
+        # One that was left unread while others were awaited may have been ready for long.
+        was_watched = self._earlier or self._job.run.progress.looks <= 1
+        arrived_at = found.arrived_at or (self._job.began_at if was_watched else None)
+        return structs.replace(found, reason=waited + found.reason, arrived_at=arrived_at)
 
     def _stale(self, found: Finding) -> Finding:
         """Its own out-of-date rows if it has any, and otherwise the last good extract."""
         if not (found.file and found.rows):
             return self._last_good(found) or _with_nothing_earlier(found)
-        with self._job.site.ledger.read() as tx:
-            known = [
-                e
-                for e in extracts.on_date(tx, self._spec.name, self._job.period.date)
-                if e.file == found.file
-            ]
-        blank = Extract(
+        gating = self._gating(saved_extract(self._job, found) or self._new_extract(found.file))
+        judged = gating.judge_stale(found)
+        gating.record()
+        return judged
+
+    def _new_extract(self, file: str) -> Extract:
+        return Extract(
             source=self._spec.name,
             series=self._series,
             date=self._job.period.date,
-            taken_at=self._job.began_at,
-            file=found.file,
+            taken_at=self._job.site.clock.now(),
+            file=file,
+            stamp=self._about.stamp,
+            definition=definition_of(self._spec),
         )
-        extract = structs.replace(known[0], id=0) if known else blank
-        judged = self._gating(extract).judge_stale(found)
-        if extract.verdict is Verdict.WRONG_COUNT:
-            self._record(extract)
-        return judged
 
     def _saved(self) -> Extract | None:
         with self._job.site.ledger.read() as tx:
@@ -200,6 +193,14 @@ class Extraction:
             file=saved.file,
             rows=saved.row_count,
             as_of=saved.taken_at,
+        )
+
+
+def saved_extract(job: Job, found: Finding) -> Extract | None:
+    """The record of the reading that a finding names."""
+    with job.site.ledger.read() as tx:
+        return next(
+            (e for e in extracts.on_date(tx, found.name, job.period.date) if e.file == found.file), None
         )
 
 

@@ -6,12 +6,11 @@ from functools import partial
 from msgspec import structs
 
 from daygate.config.inboxes import InboxConfig
-from daygate.engine.deliveries import date_field, last_delivery_used
-from daygate.engine.extracting import Extraction
+from daygate.engine.deliveries import last_delivery_used, named_for
+from daygate.engine.extracting import Extraction, saved_extract
 from daygate.engine.gating import Gating
 from daygate.engine.job import Job
 from daygate.gates import freshness
-from daygate.ledger import extracts
 from daygate.ledger.deliveries import Delivery
 from daygate.ledger.extracts import Extract
 from daygate.ledger.runs import Finding, State, as_ranges
@@ -40,11 +39,8 @@ def gather(job: Job, awaited: Mapping[str, Finding], earlier: Mapping[str, Findi
             if isinstance(spec, InboxConfig):
                 return _gate_inbox(job, sql, spec, about)
             extraction = Extraction(job, sql, project.sources[name], about, earlier.get(key))
-            if kept is None:
-                return extraction.advance()
-            with job.site.ledger.read() as tx:
-                saved = [e for e in extracts.on_date(tx, name, job.period.date) if e.file == kept.file]
-            return extraction.from_saved(saved[0]) if saved else extraction.advance()
+            saved = kept and saved_extract(job, kept)
+            return extraction.from_saved(saved) if saved else extraction.advance()
 
     return job.site.clock.together([partial(take, name) for name in job.reads])
 
@@ -54,28 +50,31 @@ def _gate_inbox(job: Job, sql: Connection, spec: InboxConfig, about: Finding) ->
     deliveries = inbox.in_effect()
     ids = [delivery.id for delivery in deliveries]
     last_used = last_delivery_used(job, spec.name)
-    new = [delivery for delivery in deliveries if delivery.id > last_used]
+    for_this_date = _for_this_date(job, spec, deliveries, last_used)
     newest = max((delivery.arrived_at for delivery in deliveries), default=job.began_at)
     # What is new depends on when a report last went out, so each report has its own counts.
     extract = Extract(
         source=spec.name, series=f"report {job.report.name}", date=job.period.date, taken_at=newest
     )
     gating = Gating(job, sql, spec, f"({inbox.table_sql(ids)})", extract)
+    is_counted_whole = spec.load.mode == "snapshot" or spec.fresh is False
 
     def counted() -> tuple[int, int | None]:
         """A table that only ever grows says nothing by its size, so what came for this date is counted."""
-        if spec.load.mode == "snapshot" or spec.fresh is False:
+        if is_counted_whole:
             return gating.rows, gating.period_rows
-        if spec.fresh:
-            return gating.period_rows or _rows_for_this_date(job, spec, new), None
-        return _rows_for_this_date(job, spec, new), None
+        return gating.period_rows or sum(delivery.rows or 0 for delivery in for_this_date), None
 
     since = job.last_published.date if job.last_published else None
     waited = structs.replace(about, deliveries=as_ranges(ids), new_after=last_used, arrived_at=newest)
-    found = gating.judge(waited, lambda: freshness.by_delivery(len(new), since), counted)
-    if not job.request.dry_run:
-        with job.site.ledger.write() as tx:
-            extracts.replace_refused(tx, extract, keeping=())
+    found = gating.judge(
+        waited, lambda: freshness.by_delivery(len(for_this_date), job.period, since), counted
+    )
+    # People start an inbox with their old files, and nothing says how many dates those are.
+    is_backlog = (
+        since is None and len(for_this_date) > 1 and not (is_counted_whole or spec.fresh or spec.captured)
+    )
+    gating.record(set_aside=is_backlog or about.state is State.STALE)
     if found.state is State.WAITING:
         found = structs.replace(found, arrived_at=None)
         return (
@@ -86,8 +85,10 @@ def _gate_inbox(job: Job, sql: Connection, spec: InboxConfig, about: Finding) ->
     return found
 
 
-def _rows_for_this_date(job: Job, spec: InboxConfig, new: list[Delivery]) -> int:
-    """Files that are named for another date are back numbers or corrections, unless there are no others."""
-    field, first, last = date_field(spec), str(job.period.start), str(job.period.end)
-    named_for_it = [d for d in new if field and first <= d.fields.get(field, "")[:10] <= last]
-    return sum(delivery.rows or 0 for delivery in named_for_it or new)
+def _for_this_date(job: Job, spec: InboxConfig, deliveries: list[Delivery], last_used: int) -> list[Delivery]:
+    """Those named for it, if names have shown that they go by the business date; otherwise the new ones."""
+    named = named_for(spec, deliveries, job.period)
+    if named or (job.last_published and named_for(spec, deliveries, job.last_published.period)):
+        return named
+    too_late = job.next_date_from
+    return [d for d in deliveries if d.id > last_used and not (too_late and d.arrived_at >= too_late)]

@@ -35,11 +35,20 @@ class Gating:
         self._sql = sql
         self._spec = spec
         self._table = table
-        self.extract = extract
+        self.extract = structs.replace(extract, id=0, report=job.report.name)
 
-    def previous(self, *, good: bool = True) -> Extract | None:
+    def previous(self, *, good: bool = True, same_report: bool = False) -> Extract | None:
         with self._job.site.ledger.read() as tx:
-            return extracts.previous(tx, self._spec.name, self.extract.series, self.extract.date, good=good)
+            return extracts.previous(tx, self.extract, good=good, same_report=same_report)
+
+    def record(self, *, set_aside: bool = False) -> None:
+        """A reading that is used while something is missing never becomes a baseline or a fallback."""
+        job = self._job
+        if self.extract.verdict is Verdict.PASSED and (set_aside or job.is_short_of_inputs):
+            self.extract.verdict = Verdict.SET_ASIDE
+        if not job.request.dry_run:
+            with job.site.ledger.write() as tx:
+                extracts.record(tx, self.extract)
 
     @cached_property
     def rows(self) -> int:
@@ -92,7 +101,7 @@ class Gating:
         judged = self._gate(about, self._row_count, row_count.GATE, State.BLOCKED, None)
         if judged.state is State.BLOCKED:
             return judged
-        self.extract.verdict = Verdict.NOT_FRESH  # So it never becomes a baseline.
+        self.extract.verdict = Verdict.SET_ASIDE
         return structs.replace(judged, state=State.STALE, reason=about.reason)
 
     def _gate(

@@ -76,8 +76,8 @@ def arrivals(site: Site, report: ReportConfig, dates: int = _RUNS_COMPARED) -> d
         if run.started_at and (run.due_at is None or run.started_at <= run.give_up_at):
             for one in run.inputs:
                 spec = site.config.project.inputs.get(one.name)
-                if one.arrived_at and not (spec and spec.fresh is False):
-                    name = one.key.partition(":")[2]
+                if one.arrived_at and (one.is_wait or not spec or spec.fresh is not False):
+                    name = one.key.partition(":")[2] + (" (wait)" if one.is_wait and spec else "")
                     found.setdefault(name, []).append(Arrival(run.date, one.arrived_at, run.deadline))
     return found
 

@@ -13,6 +13,7 @@ from msgspec import Struct, structs
 
 from daygate import wording
 from daygate.config.reports import ReportConfig
+from daygate.config.schedules import MIDNIGHT
 from daygate.engine.site import Site
 from daygate.errors import Refused, explain
 from daygate.ledger import Transaction, runs
@@ -56,6 +57,26 @@ class Job:
     @property
     def is_last_look(self) -> bool:
         return self.request.override or self.began_at >= (self.run.progress.grace or self.run.deadline)
+
+    @property
+    def has_waited(self) -> bool:
+        """A replay does not wait again, nor does the revision of a report that had all that it waited for."""
+        was_whole = all(found.ready for found in self.run.used)
+        return self.request.replay or (bool(self.run.progress.cause) and was_whole)
+
+    @property
+    def is_short_of_inputs(self) -> bool:
+        """Whether it is going on without something that it waited for."""
+        return any(found.state is State.STALE and found.is_wait for found in self.run.inputs)
+
+    @property
+    def next_date_from(self) -> datetime | None:
+        """Whatever has no date of its own and comes on the day that the next date is due is that date's."""
+        run, config = self.run, self.config
+        if self.request.by_person or run.watch_until is None:
+            return None
+        midnight = MIDNIGHT.on(config.today(run.watch_until), config.zone)
+        return midnight if midnight > run.deadline else None
 
     def goes_on_without(self, finding: Finding) -> bool:
         """Whether this input is to be used as it is, under the banner."""
@@ -141,7 +162,8 @@ class Job:
     def save(self, also: Callable[[Transaction], object] = lambda tx: None) -> None:
         """Commit the run, its new steps, and whatever must stand or fall with them."""
         run = self.run
-        run.message, run.inputs = redact(run.message), [_redacted(finding) for finding in run.inputs]
+        run.message = redact(run.message)
+        run.inputs, run.used = list(map(_redacted, run.inputs)), list(map(_redacted, run.used))
         if self.request.dry_run:
             return
         with self.site.ledger.write() as tx:

@@ -2,8 +2,7 @@
 
 import shutil
 from contextlib import ExitStack
-from datetime import date
-from pathlib import Path
+from datetime import date, timedelta
 
 from daygate.config.destinations import FileDestinationConfig
 from daygate.engine.job import Job
@@ -15,6 +14,8 @@ from daygate.publish import Destination, Edition, Staged
 from daygate.retry import TryLater
 from daygate.secrets import redact
 from daygate.wording import listing
+
+_PLANNED_AHEAD = timedelta(days=7)
 
 
 class Publisher:
@@ -52,7 +53,7 @@ class Publisher:
             for name in sorted(self._destinations):
                 stack.enter_context(job.site.ledger.lock(f"destination:{name}", wait=True))
             shown = {name: self._shown(name) for name in self._destinations}
-            ahead = {name: day for name, day in shown.items() if day and day > job.period.date}
+            ahead = {name: day for name, day in shown.items() if day and self._gives_way_to(day)}
             staged = {}
             for name in self._destinations:
                 # A file is built even for a date that it will not show, for the sake of the kept copy.
@@ -66,6 +67,15 @@ class Publisher:
             for name, stage in due.items():
                 self._swap(name, stage, shown)
         return swap
+
+    def _gives_way_to(self, shown: date) -> bool:
+        """To a newer date, unless that has yet to come: one mistyped --date must not freeze a report."""
+        job = self._job
+        today = job.config.today(job.began_at)
+        is_a_slip = (
+            job.period.date <= today < shown - (_PLANNED_AHEAD if job.request.by_person else timedelta(0))
+        )
+        return shown > job.period.date and not is_a_slip
 
     def _shown(self, name: str) -> date | None:
         with self._job.site.ledger.read() as tx:
@@ -85,15 +95,15 @@ class Publisher:
             return self._retriers[name].call(stage_if_still_ours)
 
     def _keep_copy(self, staged: dict[str, Staged]) -> None:
-        files = {name: stage.file for name, stage in staged.items() if stage.file}
+        files = [stage.file for stage in staged.values() if stage.file]
         if not files:
             return
-        name = next((name for name in files if name.lower().endswith((".xlsx", ".xlsm"))), next(iter(files)))
+        file = next((file for file in files if file.suffix.lower() in (".xlsx", ".xlsm")), files[0])
         store, run = self._job.site.store, self._job.run
-        key = store.new_key("built", Path(name).suffix)
+        key = store.new_key("built", file.suffix)
         with store.creating(key) as path:
-            shutil.copyfile(files[name], path)
-        run.built, run.built_name = key, Path(name).name
+            shutil.copyfile(file, path)
+        run.built, run.built_name = key, redact(file.stem) + file.suffix
 
     def _copy_is_at(self) -> str:
         built = self._job.run.built

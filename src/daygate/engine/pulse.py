@@ -1,6 +1,6 @@
 """An inbox's alerts and its daily count, each told once."""
 
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -9,7 +9,7 @@ from daygate import notify
 from daygate.calendar import DAY
 from daygate.config.inboxes import InboxConfig
 from daygate.config.notices import Topic
-from daygate.config.schedules import TimeOfDay
+from daygate.config.schedules import MIDNIGHT
 from daygate.engine.site import Site
 from daygate.ledger import Transaction, cursors, deliveries
 from daygate.ledger.cursors import Cursor
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 _STUCK_AFTER = timedelta(hours=1)
 _LISTED = 20
-_MIDNIGHT = TimeOfDay(time())
 
 
 class Told(msgspec.Struct):
@@ -107,7 +106,7 @@ class Pulse:
         return messages
 
     def _start_of(self, day: date) -> datetime:
-        return _MIDNIGHT.on(day, self._site.config.zone)
+        return MIDNIGHT.on(day, self._site.config.zone)
 
     def _message(self, tag: str, what: str, paragraphs: list[str], topic: Topic = "inbox") -> notify.Message:
         more = [f"And {len(paragraphs) - _LISTED:,} more."] if len(paragraphs) > _LISTED else []

@@ -9,7 +9,7 @@ from daygate.engine.job import Job, Request
 from daygate.engine.schedule import Schedule, Slot
 from daygate.engine.site import Site
 from daygate.engine.waiting import keep_looking
-from daygate.ledger import runs
+from daygate.ledger import Transaction, runs
 from daygate.ledger.runs import Run, Status
 
 # Dates share locks in rotation, so that lock files do not pile up. A clash only makes one wait.
@@ -18,6 +18,12 @@ _LOCKS_PER_REPORT = 64
 
 def run_lock(site: Site, report: str, day: date, *, wait: bool) -> AbstractContextManager[bool]:
     return site.ledger.lock(f"run:{report}:{day.toordinal() % _LOCKS_PER_REPORT}", wait=wait)
+
+
+def stored_run(tx: Transaction, report: str, period: Period) -> Run | None:
+    """A day's run is no record of the week or month that ends on it, should the report have been changed."""
+    run = runs.get(tx, report, period.date)
+    return run if run and run.period == period else None
 
 
 def scheduled(report: ReportConfig, slot: Slot, earlier: Run | None) -> Run:
@@ -39,7 +45,8 @@ def begin_attempt(run: Run, now: datetime, *, forced: bool) -> None:
     progress = run.progress
     progress.attempts += 1
     progress.open, progress.forced, progress.looks, progress.grace = True, forced, 0, None
-    progress.command_done, progress.publish_failures = False, 0
+    progress.command_done, progress.publish_failures = progress.command_done and not forced, 0
+    progress.has_own_checks = False
     if forced or not progress.cause:
         progress.kept = {}
     run.started_at, run.next_look = now, now
@@ -72,7 +79,7 @@ def run_to_the_end(site: Site, report: ReportConfig, period: Period, request: Re
         nonlocal current, worked
         with run_lock(site, report.name, period.date, wait=True):
             with site.ledger.read() as tx:
-                stored = runs.get(tx, report.name, period.date)
+                stored = stored_run(tx, report.name, period)
             if current is None:
                 wanted = request.again or request.replay or request.dry_run
                 if stored and stored.status.is_good and not stored.progress.open and not wanted:
@@ -105,9 +112,12 @@ def _opened(site: Site, report: ReportConfig, period: Period, request: Request, 
         )
     if slot is None or slot.day >= today:
         run.deadline = schedule.deadline_from(now, today)
-    if request.look_once or request.dry_run or request.replay:
+    # A backfill that reaches today must not give up on it, or go out stale, before its time.
+    is_in_its_window = slot is not None and slot.due_at <= now < slot.deadline
+    if (request.look_once and not is_in_its_window) or request.dry_run or request.replay:
         run.deadline = min(run.deadline, now)
     if not run.status.is_published:
         run.status = Status.WAITING
     begin_attempt(run, now, forced=True)
+    run.progress.has_own_checks = bool(request.checks)
     return run

@@ -6,9 +6,10 @@ from daygate.config.inboxes import InboxConfig
 from daygate.config.waits import FileWait, MarkerWait
 from daygate.engine.deliveries import date_field
 from daygate.engine.job import Job
+from daygate.engine.revisions import changes_to
 from daygate.engine.schedule import Schedule
 from daygate.errors import Fault
-from daygate.ledger import extracts
+from daygate.ledger import extracts, runs
 from daygate.ledger.runs import Finding, State
 from daygate.wording import listing
 
@@ -48,13 +49,13 @@ def _is_present(job: Job) -> bool:
 
 
 def _present_only(job: Job, unattended: bool) -> list[str]:
-    """A person who names a past date vouches for its inboxes and waits. A tick has nobody to do that."""
+    """A person who names a past date vouches for its waits. A tick has nobody to do that."""
     project, names = job.config.project, []
     for name in job.reads:
         spec = project.inputs[name]
         if isinstance(spec, InboxConfig):
             keeps_dates = spec.load.mode in ("append", "replace") and bool(spec.fresh or date_field(spec))
-            is_dated = keeps_dates or not unattended
+            is_dated = keeps_dates or not (unattended or _has_moved_on(job, spec))
         else:
             is_dated = sources.is_dated(project.sources[name], job.config.root)
         if not is_dated and spec.fresh is not False:
@@ -68,6 +69,27 @@ def _present_only(job: Job, unattended: bool) -> list[str]:
     return names
 
 
+def _has_moved_on(job: Job, spec: InboxConfig) -> bool:
+    """Whether an inbox is known to hold a later date's files, which its rows cannot be told from."""
+    if spec.load.mode != "snapshot" and (spec.fresh or date_field(spec)):
+        return False
+    used = next((found for found in job.run.used if found.key == f"source:{spec.name}"), None)
+    with job.site.ledger.read() as tx:
+        latest = runs.last_published(tx, job.report.name)
+    if used is None:
+        return latest is not None and latest.date > job.period.date
+    newer = [d for d in job.site.inbox(spec.name).in_effect() if d.id > used.last_delivery]
+    changes = changes_to(job.site, job.run, used)
+    corrections = {change.delivery for change in changes} if isinstance(changes, list) else set()
+    if all(delivery.id in corrections for delivery in newer):
+        return False
+    if corrections:
+        raise CannotRebuild(
+            f"It cannot be built now: {spec.name} holds later files as well as its corrections."
+        )
+    return True
+
+
 def _saved(job: Job, name: str) -> Finding | None:
     site, key = job.site, f"source:{name}"
     with site.ledger.read() as tx:
@@ -77,6 +99,7 @@ def _saved(job: Job, name: str) -> Finding | None:
     for found in job.run.used:
         if found.key == key and (found.file is None or site.store.path(found.file).is_file()):
             return found
+    kept = [extract for extract in kept if extract.verdict is not extracts.Verdict.SET_ASIDE]
     if not kept:
         return None
     best = next((extract for extract in kept if extract.verdict.is_good), kept[0])

@@ -33,11 +33,13 @@ class Server:
         self._listener = listener
         self._on_pass = on_pass
         self._version = version_of(config.files)
+        self._broken = ""
         self._wake = threading.Event()
         self._stopping = False
         self._watching: tuple[frozenset[Path], threading.Event, threading.Thread] | None = None
         self._folders = frozenset([config.root])
         self._servers_due = clock.now()
+        self._telling = threading.Lock()
         self._told: dict[str, datetime] = {}
 
     def stop(self) -> None:
@@ -67,17 +69,18 @@ class Server:
 
     def _reload(self) -> None:
         try:
-            version = version_of(self.config.files)
-            if version != self._version:
-                self._version = version
+            # A broken project is tried on every pass, since it may be waiting for a file that is not watched.
+            if self._broken or version_of(self.config.files) != self._version:
                 config = load(self.config.root)
                 _ = config.calendar.holidays
-                self.config, self._version = config, version_of(config.files)
+                self.config, self._version, self._broken = config, version_of(config.files), ""
                 self._listener.problem("The project file has changed, and is now in force.")
         except (DaygateError, OSError) as error:
-            self._listener.problem(
-                f"The changed project file is not used, and the last good one is:\n{explain(error)}"
-            )
+            if explain(error) != self._broken:
+                self._broken = explain(error)
+                self._listener.problem(
+                    f"The project file has a fault, so the last good one stays in force.\n{self._broken}"
+                )
 
     def _pass(self, config: Config) -> None:
         now = self._clock.now()
@@ -91,9 +94,10 @@ class Server:
         except Exception as error:
             done = Pass(faults=[explain(error)])
         # An outage is told once an hour, not on every pass.
-        self._told = {fault: at for fault, at in self._told.items() if now - at < timedelta(hours=1)}
-        done.faults = [fault for fault in done.faults if self._told.setdefault(fault, now) == now]
-        self._on_pass(done)
+        with self._telling:
+            self._told = {fault: at for fault, at in self._told.items() if now - at < timedelta(hours=1)}
+            done.faults = [fault for fault in done.faults if self._told.setdefault(fault, now) == now]
+            self._on_pass(done)
         if done.runs:
             self._wake.set()  # What arrived during a step was seen by passes that found it locked.
 

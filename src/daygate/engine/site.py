@@ -1,7 +1,7 @@
 """An open project: its config, its state, its clock, and its ways to the outside."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Self
 
 from daygate.calendar import Period
@@ -71,11 +71,14 @@ class Site:
         retrier = retrier or Retrier(clock, clock.now(), fewest=0)
         return Context(root=config.root, zone=config.zone, period=period, clock=clock, retrier=retrier)
 
-    def connect(self) -> AbstractContextManager["Connection"]:
-        """An empty SQL database, for one step."""
-        from daygate.store.sql import connect
+    @contextmanager
+    def connect(self) -> Iterator["Connection"]:
+        """An empty SQL database, in which a file's name is taken from the project's folder."""
+        from daygate.store.sql import connect, literal
 
-        return connect(self.config.zone)
+        with connect(self.config.zone) as sql:
+            sql.execute(f"set global file_search_path = {literal(str(self.config.root))}")
+            yield sql
 
     def check(self, key: str, real: Callable[[], "Check"]) -> "Check":
         """The readiness check for `key`, such as "source:sales" or "wait:exports/rates.csv"."""

@@ -14,6 +14,7 @@ from daygate.engine.site import Site
 from daygate.errors import DaygateError
 from daygate.ledger import cursors, notices, runs
 from daygate.ledger.runs import Run, Status
+from daygate.secrets import redact
 
 # A scheduler that ticks every minute is never this far behind.
 _OVERDUE = dt.timedelta(minutes=5)
@@ -38,7 +39,7 @@ def report_status(site: Site, report: ReportConfig, *, look: bool) -> ReportStat
     """With `look`, the inputs of a date that has not run yet are looked at now."""
     config, now = site.config, site.clock.now()
     with site.ledger.read() as tx:
-        run = next(iter(runs.latest(tx, report.name)), None)
+        run = runs.current(tx, report.name, config.today(now))
         published = run if run and run.published_at else runs.last_published(tx, report.name)
         cursor = cursors.get(tx, cursor_name(report))
     slots = slots_not_entered(config, report, cursor, now)
@@ -62,7 +63,7 @@ def report_status(site: Site, report: ReportConfig, *, look: bool) -> ReportStat
         inputs = _look(site, report, unstarted) if look else []
     return ReportStatus(
         report=report.name,
-        title=report.heading,
+        title=redact(report.heading),
         date=period.date,
         status=status,
         retries=run.retries if run and not overdue else 0,

@@ -99,15 +99,19 @@ def runs_to_consider(site: Site, chore: str = "review") -> tuple[dict[str, list[
 
 
 def is_worth_a_step(site: Site, run: Run, *, thorough: bool = False) -> bool:
+    """Takes no lock and writes nothing. A thorough pass also asks servers, and looks at older dates."""
     report, now = site.config.project.reports[run.report], site.clock.now()
     if _is_time(report, run, now):
         return True
-    if not (run.status.is_good or run.progress.open or now < run.give_up_at):
+    if thorough and run.status.is_published:
+        from daygate.engine.revisions import has_news
+
+        if has_news(site, run):
+            return True
+    is_watched = now < run.give_up_at or (run.status.is_published and now < (run.watch_until or now))
+    if not (is_watched or run.progress.open):
         return False
-    if signals.digest(site, report, run.period, run.progress.reads) != run.progress.signals:
-        return True
-    locations = signals.locations(site.config, report, run.progress.reads)
-    return thorough and run.status.is_good and any(map(is_remote, locations))
+    return signals.digest(site, report, run.period, run.progress.reads) != run.progress.signals
 
 
 def advance_report(
@@ -126,7 +130,8 @@ def advance_report(
                 and _advance(site, report, run)
             ):
                 worked.append(run)
-    _tell_of_missed(site, report, [run.date for run in candidates])
+    if missed := [run.date for run in [*candidates, *worked] if run.status is Status.MISSED]:
+        _tell_of_missed(site, report, sorted(set(missed)))
     site.send_notices()
     return worked
 
@@ -140,20 +145,26 @@ def _is_time(report: ReportConfig, run: Run, now: datetime) -> bool:
 
 def _advance(site: Site, report: ReportConfig, run: Run) -> bool:
     now, progress = site.clock.now(), run.progress
-    if run.status is Status.MISSED:
+    is_over = now >= max(run.give_up_at, (progress.grace or run.deadline) + _LAST_LOOK)
+    # A person's own run is between two steps, and a tick would judge it by other rules.
+    is_asleep = progress.forced and progress.open and now < (run.next_look or now) + _LAST_LOOK
+    is_theirs = is_asleep and (is_over or progress.has_own_checks)
+    if (
+        is_over
+        and progress.cause
+        and progress.open
+        and run.status.is_good
+        and not (progress.swap or is_theirs)
+    ):
+        progress.open, progress.cause = False, ""  # Too late to finish the revision, so people are told.
+    if run.status is Status.MISSED or is_theirs:
         return False
-    if run.status.is_good and not progress.open:
+    if run.status.is_published and not progress.open and not progress.swap:
         from daygate.engine.revisions import review
 
         if not review(site, report, run):
             return False
-    is_over = now >= max(run.give_up_at, (progress.grace or run.deadline) + _LAST_LOOK)
-    if (
-        is_over
-        and run.status is not Status.WAITING
-        and not progress.swap
-        and not (progress.forced and progress.open)
-    ):
+    if is_over and run.status is not Status.WAITING and not progress.swap:
         progress.open, run.next_look = False, None
         with site.ledger.write() as tx:
             runs.save(tx, run)
@@ -161,7 +172,7 @@ def _advance(site: Site, report: ReportConfig, run: Run) -> bool:
     early = progress.open and progress.looks > 0 and not _is_time(report, run, now)
     if not progress.open:
         begin_attempt(run, now, forced=False)
-    catching_up = run.status is Status.WAITING and now >= max(run.give_up_at, run.deadline + _LAST_LOOK)
+    catching_up = now >= max(run.give_up_at, run.deadline + _LAST_LOOK)
     take_step(site, report, run, Request(), early=early, catching_up=catching_up)
     return True
 

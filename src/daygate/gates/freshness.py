@@ -6,6 +6,7 @@ from datetime import date
 from daygate.calendar import Calendar, Period
 from daygate.ledger.extracts import Extract
 from daygate.ledger.runs import GateResult
+from daygate.wording import count
 
 GATE = "freshness"
 
@@ -52,8 +53,8 @@ def by_difference(fingerprint: str, earlier: Iterable[Extract | None]) -> GateRe
     return GateResult(GATE, True, "Its rows are not an earlier date's again.")
 
 
-def by_delivery(new: int, last_published: date | None) -> GateResult:
+def by_delivery(new: int, period: Period, last_published: date | None) -> GateResult:
     since = f" since the report for {last_published}" if last_published else ""
     if not new:
-        return GateResult(GATE, False, f"Nothing has been delivered{since}.")
-    return GateResult(GATE, True, f"It has {new:,} new {'delivery' if new == 1 else 'deliveries'}{since}.")
+        return GateResult(GATE, False, f"Nothing has been delivered for {period}{since}.")
+    return GateResult(GATE, True, f"It has {count(new, 'delivery', 'deliveries')} for {period}.")

@@ -1,7 +1,6 @@
 """Each reading of a source or inbox, how the gates judged it, and the counts that people accepted."""
 
 import datetime as dt
-from collections.abc import Collection
 from enum import StrEnum
 
 from msgspec import Struct
@@ -16,6 +15,7 @@ class Verdict(StrEnum):
     PASSED = "passed"
     ACCEPTED = "accepted"
     NEW_NORMAL = "new normal"
+    SET_ASIDE = "set aside"  # Used, but no guide to other dates: it was stale, early or a backlog.
     NOT_FRESH = "not fresh"
     WRONG_SCHEMA = "wrong schema"
     WRONG_COUNT = "wrong count"
@@ -32,6 +32,7 @@ class Extract(Struct, kw_only=True):
     id: int = 0
     source: str
     series: str  # Counts are compared only within a series: a week's rows say nothing of a day's.
+    report: str = ""  # The one that read it.
     date: dt.date
     taken_at: dt.datetime
     file: str | None = None  # None for an inbox, and once retention has removed it.
@@ -76,13 +77,13 @@ def counts(tx: Transaction, source: str, series: str, before: dt.date, *, good: 
 
 
 def previous(
-    tx: Transaction, source: str, series: str, before: dt.date, *, good: bool = True
+    tx: Transaction, like: Extract, *, good: bool = True, same_report: bool = False
 ) -> Extract | None:
-    """The last reading for an earlier date."""
+    """The last reading of the same source for an earlier date."""
     sql = f"""select * from extracts where source = ? and series = ? and date < ?
-        and {_GOOD if good else "1 = 1"}
+        and {_GOOD if good else "1 = 1"} and {"report = ?" if same_report else "1 = 1"}
         order by date desc, id desc limit 1"""
-    return tx.first(Extract, sql, source, series, before)
+    return tx.first(Extract, sql, like.source, like.series, like.date, *[like.report] * same_report)
 
 
 def on_date(tx: Transaction, source: str, date: dt.date) -> list[Extract]:
@@ -101,16 +102,13 @@ def last_saved(
     return tx.first(Extract, sql, source, series, up_to)
 
 
-def replace_refused(tx: Transaction, extract: Extract, keeping: Collection[str | None]) -> list[str]:
-    """Add a reading in place of its date's refused ones. Returns the files that nothing needs any more."""
-    same_date = [e for e in on_date(tx, extract.source, extract.date) if e.series == extract.series]
-    refused = [e for e in same_date if not e.verdict.is_good]
-    for earlier in refused:
-        if earlier.file in (None, extract.file) or earlier.file not in keeping:
+def record(tx: Transaction, extract: Extract) -> None:
+    """Add a reading in place of those that its report had refused for that date."""
+    for earlier in on_date(tx, extract.source, extract.date):
+        was_refused = not earlier.verdict.is_good and earlier.verdict is not Verdict.SET_ASIDE
+        if was_refused and earlier.report == extract.report:
             tx.execute("delete from extracts where id = ?", earlier.id)
     tx.insert("extracts", extract)
-    needed = {*keeping, *(e.file for e in same_date if e.verdict.is_good)}
-    return [e.file for e in refused if e.file and e.file not in needed]
 
 
 def series_of(tx: Transaction, source: str) -> list[str]:

@@ -76,6 +76,15 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return self.state is State.READY
 
     @property
+    def is_wait(self) -> bool:
+        """An entry of `wait`, rather than a source or an inbox."""
+        return self.key.startswith("wait:")
+
+    @property
+    def last_delivery(self) -> int:
+        return max((last for _, last in self.deliveries), default=self.new_after)
+
+    @property
     def delivery_ids(self) -> list[int]:
         return [id for first, last in self.deliveries for id in range(first, last + 1)]
 
@@ -108,6 +117,7 @@ class Progress(Struct, kw_only=True, omit_defaults=True):
     kept: dict[str, Finding] = {}  # In a replay or a revision, the inputs that are not read again.
     cause: str = ""  # Why it is being revised.
     forced: bool = False  # Asked for by a person, so published even if nothing has improved.
+    has_own_checks: bool = False  # Passed to the API, so a tick cannot take its steps.
     command_done: bool = False
     publish_failures: int = 0
     swap: Swap | None = None
@@ -180,6 +190,12 @@ def save(tx: Transaction, run: Run) -> None:
 def latest(tx: Transaction, report: str, count: int = 1) -> list[Run]:
     """Newest first."""
     return tx.all(Run, "select * from runs where report = ? order by date desc limit ?", report, count)
+
+
+def current(tx: Transaction, report: str, today: dt.date) -> Run | None:
+    """The latest, leaving aside dates that have yet to come if there are others."""
+    sql = "select * from runs where report = ? and date <= ? order by date desc limit 1"
+    return tx.first(Run, sql, report, today) or tx.first(Run, sql, report, dt.date.max)
 
 
 def last_change(tx: Transaction, report: str) -> str:

@@ -2,14 +2,13 @@
 
 from daygate.readiness.check import Check, NotYet, Ready
 from daygate.readiness.database import LoadStatus, SqlCondition
-from daygate.readiness.file import FileArrived, Leftover, MarkerWritten, Watched
+from daygate.readiness.file import FileArrived, MarkerWritten, Watched, Window
 from daygate.readiness.function import UserFunction
 from daygate.readiness.report import ReportPublished
 
 __all__ = [
     "Check",
     "FileArrived",
-    "Leftover",
     "LoadStatus",
     "MarkerWritten",
     "NotYet",
@@ -18,4 +17,5 @@ __all__ = [
     "SqlCondition",
     "UserFunction",
     "Watched",
+    "Window",
 ]

@@ -20,6 +20,7 @@ class Seen(Struct, frozen=True):
     facts: Facts
     unchanged_since: datetime
     written: datetime
+    has_change_time: bool = False
 
 
 class Watched(Struct, frozen=True):
@@ -38,7 +39,7 @@ class Watched(Struct, frozen=True):
             return None
         since = sightings[""].unchanged_since
         changed = None if facts.changed is None else self.clock.file_time(facts.changed)
-        return Seen(facts, since, changed or since)
+        return Seen(facts, since, changed or since, changed is not None)
 
     def absent(self) -> NotYet:
         sentence = f"{self.name} has not arrived."
@@ -58,27 +59,29 @@ def _is_twin(name: str, wanted: str) -> bool:
     return name.casefold() in (wanted.casefold(), f"{wanted}.{wanted.rpartition('.')[2]}".casefold())
 
 
-class Leftover(Struct, frozen=True):
-    """How to tell an undated file from the one that was there last time."""
+class Window(Struct, frozen=True):
+    """Tells whether a file with no date in its name is this date's, the last one's or the next one's."""
 
-    stamp: str = ""
+    last_stamp: str = ""
     not_before: datetime | None = None
     since_when: str = ""
+    next_date_from: datetime | None = None
 
-    def is_same(self, seen: Seen) -> bool:
-        if self.not_before is None:
-            return seen.facts.stamp == self.stamp
-        return max(seen.facts.modified, seen.facts.changed or 0) < self.not_before.timestamp()
-
-    def finding(self, name: str, seen: Seen) -> NotYet:
-        return NotYet(
-            f"{name} is an old one: nothing has arrived since {self.since_when}.", stamp=seen.facts.stamp
-        )
+    def objection(self, name: str, seen: Seen) -> NotYet | None:
+        facts = seen.facts
+        is_old = self.not_before and max(facts.modified, facts.changed or 0) < self.not_before.timestamp()
+        if is_old or facts.stamp == self.last_stamp:
+            return NotYet(
+                f"{name} is an old one: nothing has arrived since {self.since_when}.", stamp=facts.stamp
+            )
+        if self.next_date_from and seen.written >= self.next_date_from:
+            return NotYet(f"{name} came on the day that the next date is due, so it is that date's.")
+        return None
 
 
 class MarkerWritten(Struct, frozen=True):
     marker: Watched
-    leftover: Leftover = Leftover()
+    window: Window = Window()
 
     @property
     def name(self) -> str:
@@ -88,8 +91,8 @@ class MarkerWritten(Struct, frozen=True):
         seen = self.marker.see()
         if seen is None:
             return self.marker.absent()
-        if self.leftover.is_same(seen):
-            return self.leftover.finding(self.name, seen)
+        if objection := self.window.objection(self.name, seen):
+            return objection
         return Ready(f"{self.name} is there.", seen.written, seen.facts.stamp)
 
 
@@ -99,7 +102,7 @@ class FileArrived(Struct, frozen=True):
     file: Watched
     stable_for: timedelta
     marker: Watched | None = None
-    leftover: Leftover = Leftover()
+    window: Window = Window()
     marker_is_dated: bool = True
 
     @property
@@ -114,8 +117,8 @@ class FileArrived(Struct, frozen=True):
         stamp = seen.facts.stamp
         if seen.facts.is_folder:
             return NotYet(f"{self.name} is a folder, not a file.")
-        if self.leftover.is_same(seen):
-            return self.leftover.finding(self.name, seen)
+        if objection := self.window.objection(self.name, seen):
+            return objection
         if seen.facts.size == 0:
             return NotYet(f"{self.name} is there, but it is empty.", stamp=stamp)
         if self.marker:
@@ -123,14 +126,17 @@ class FileArrived(Struct, frozen=True):
                 return NotYet(
                     f"{self.name} is there, but its marker {self.marker.absent().reason}", stamp=stamp
                 )
-            if marked.written + _TIME_GRAIN >= seen.written:
-                reason = f"{self.name} is there, and so is its marker {self.marker.name}."
-                return Ready(reason, max(seen.written, marked.written), stamp)
             # An undated marker that is older than the file was written for an earlier one. A dated one
             # is this date's, but says nothing of a correction made since, which must settle.
-            if not self.marker_is_dated:
+            is_older = marked.written + _TIME_GRAIN < seen.written
+            if is_older and not self.marker_is_dated:
                 reason = f"{self.name} is there, but its marker {self.marker.name} is from an earlier file."
                 return NotYet(reason, stamp=stamp)
+            # With no change times, two files that are first seen together look equally new.
+            looks_older = marked.facts.modified + _TIME_GRAIN.seconds < seen.facts.modified
+            if not is_older and (marked.has_change_time or not looks_older):
+                reason = f"{self.name} is there, and so is its marker {self.marker.name}."
+                return Ready(reason, max(seen.written, marked.written), stamp)
         settles_at = seen.unchanged_since + self.stable_for
         if self.file.clock.now() < settles_at:
             quiet = wording.duration(self.stable_for)

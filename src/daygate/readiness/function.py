@@ -33,7 +33,7 @@ class UserFunction(Struct, frozen=True):
             answer = self.function(**arguments)
         except DaygateError:
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise Fault(f"The check {self.name} raised {explain(error)}") from error
         if isinstance(answer, Ready | NotYet):
             return answer

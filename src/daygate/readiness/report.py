@@ -12,6 +12,7 @@ class ReportPublished(Struct, frozen=True):
     name: str
     date: dt.date
     ledger: Ledger
+    patience: dt.datetime | None = None  # When one that is still under way should have ended.
 
     def look(self) -> Ready | NotYet:
         with self.ledger.read() as tx:
@@ -20,5 +21,6 @@ class ReportPublished(Struct, frozen=True):
         if not found:
             return NotYet(f"{report} has not run yet.")
         if not found[0].status.is_good:
-            return NotYet(f"{report} is {found[0].status}.")
+            is_under_way = found[0].status is runs.Status.WAITING
+            return NotYet(f"{report} is {found[0].status}.", self.patience if is_under_way else None)
         return Ready(f"{report} is published.", found[0].published_at)

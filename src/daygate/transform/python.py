@@ -46,7 +46,7 @@ def call(
 
 def _as_annotated(table: "pa.Table", parameter: inspect.Parameter) -> object:
     """An Arrow table, unless the parameter asks for a pandas DataFrame or a list of dicts."""
-    annotation = str(parameter.annotation).removeprefix("<class '")
-    if annotation.startswith(("pd.", "pandas.")):
+    annotation = str(parameter.annotation).removeprefix("<class '").removeprefix("typing.").casefold()
+    if annotation.startswith(("pd.", "pandas.", "dataframe")):
         return table.to_pandas()
     return table.to_pylist() if annotation.startswith("list") else table
