@@ -124,7 +124,7 @@ def write_parquet(path: Path, chunks: Iterable["pa.Table"]) -> None:
     rest = iter(chunks)
     first = next(rest)
     with (
-        pa.OSFile(str(path), "wb") as file,
+        pa.output_stream(path, compression=None, buffer_size=1 << 16) as file,
         pq.ParquetWriter(file, first.schema, **_encodings(first.schema)) as writer,
     ):
         for chunk in chain([first], rest):

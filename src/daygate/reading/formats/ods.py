@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import partial
+from math import isfinite
 
 from daygate.reading.cells import (
     CELLS_PER_BLOCK,
@@ -99,7 +100,8 @@ class _Content:
 
     def _end_cell(self, covered: bool) -> None:
         cell, column = self.cell, self.column
-        self.column += max(1, int(cell.get("table:number-columns-repeated", 1)))
+        repeats = cell.get("table:number-columns-repeated")
+        self.column += 1 if repeats is None else max(1, int(repeats))
         if covered or not (cell or self.texts):
             return
         if (value := _value(cell, self.texts)) is not None:
@@ -149,7 +151,7 @@ def _value(cell: dict[str, str], texts: list[str]) -> object:
             return NO_RESULT if "table:formula" in cell else shown or None
         number = float(cell["office:value"])
         is_padded = shown[:1] == "0" and len(shown) > 1 and shown.isdecimal() and int(shown) == number
-        return shown if is_padded else number if abs(number) < float("inf") else CellError("#NUM!")
+        return shown if is_padded else number if isfinite(number) else CellError("#NUM!")
     if kind == "date":
         try:
             moment = datetime.fromisoformat(cell["office:date-value"])
