@@ -14,7 +14,7 @@ EXTREMES = {
     pa.int32(): [-(2**31), 2**31 - 1, 0],
     pa.int64(): [-(2**63), 2**63 - 1, 0, 1],
     pa.date32(): [date.min, date.max],
-    pa.timestamp("us"): [datetime.min, datetime.max],
+    pa.timestamp("us"): [datetime(1, 1, 1), datetime(9999, 12, 31, 23, 59, 59, 999_999)],
     pa.decimal128(9, 2): [Decimal("-9999999.99"), Decimal("9999999.99")],
     pa.decimal128(18, 0): [Decimal(1 - 10**18), Decimal(10**18 - 1)],
     pa.decimal128(19, 0): [Decimal(1 - 10**19), Decimal(10**19 - 1)],

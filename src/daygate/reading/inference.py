@@ -1,6 +1,6 @@
 """Chooses types for columns that nobody declared, and never one that would change a value."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
@@ -12,6 +12,7 @@ from daygate.reading.cells import Block, Cells
 from daygate.reading.columns import Column, settle
 from daygate.reading.header import distinct_names
 from daygate.reading.rejection import letters
+from daygate.reading.values import TEMPORAL
 from daygate.reading.values.text import without_nulls
 
 TEXT = ColumnType(Kind.TEXT)
@@ -63,10 +64,14 @@ def _typed(
     parts = [(without_nulls(block.column(position), spec.null_values), block.rows) for block in blocks]
     # An error cell is rejected whatever the type, so it has no say.
     parts = [(Cells(cells.size, cells.text, cells.native), rows) for cells, rows in parts]
-    for type in _candidates([cells for cells, _ in parts], bold):
+    layers = [layer for cells, _ in parts for layer in cells.layers if layer.null_count < len(layer)]
+    names = ("boolean", "date", "datetime", "integer", *(["money"] if bold else []), "decimal", "float")
+    for type in map(ColumnType.parse, names if layers else ()):
         column = Column("", type, position, _exact(spec), zone)
         samples = [(cells.take(slice(20)), rows[:20]) for cells, rows in parts[:1] if cells.size > 200]
         if any(column.read(*sample).wrong is not None for sample in samples):
+            continue
+        if not _may_be(type.kind, layers):
             continue
         for cells, rows in parts:
             column.add(column.read(cells, rows))
@@ -84,26 +89,22 @@ def _exact(spec: InputConfig) -> InputConfig:
     return InputConfig(date_order=spec.date_order, decimal=spec.decimal, years_from=spec.years_from)
 
 
-def _candidates(parts: Sequence[Cells], bold: bool) -> Iterator[ColumnType]:
-    layers = [layer for cells in parts for layer in cells.layers if layer.null_count < len(layer)]
+def _may_be(kind: Kind, layers: Sequence[pa.Array]) -> bool:
+    """Whether the cells are written as values of that kind are. Many more could be converted to it."""
     texts = [layer for layer in layers if layer.type == pa.string()]
 
     def all_text(pattern: str) -> bool:
         return not any(pc.match_substring_regex(text, pattern).false_count for text in texts)
 
     native = {layer.type for layer in layers} - {pa.string()}
-    if not layers:
-        return
-    if native <= {pa.bool_()} and all_text("(?i)^(true|false)$"):
-        yield ColumnType(Kind.BOOLEAN)
-    if all(map(pa.types.is_temporal, native)) and all_text(r"\d\D"):
-        yield from (ColumnType(Kind.DATE), ColumnType(Kind.DATETIME))
-    if not any(pc.match_substring_regex(text, _CODE).true_count for text in texts):
-        names = ("integer", "money", "decimal", "float") if bold else ("integer", "decimal", "float")
-        for type in map(ColumnType.parse, names):
-            # 12.00 is an amount, even on a day when every amount is whole.
-            if type.kind is Kind.INTEGER and not all_text(r"^[^.,]*$|^-?\d+([.,]\d{3})+$"):
-                continue
-            # A float keeps 17 digits at most.
-            if type.kind is not Kind.FLOAT or all_text(r"^\D*(0\D*)*(\d\D*){1,17}([eE].*)?$"):
-                yield type
+    if kind is Kind.BOOLEAN:
+        return native <= {pa.bool_()} and all_text("(?i)^(true|false)$")
+    if kind in TEMPORAL:
+        return all(map(pa.types.is_temporal, native)) and all_text(r"\d\D")
+    # 12.00 is an amount, even on a day when every amount is whole.
+    if kind is Kind.INTEGER and not all_text(r"^[^.,]*$|^-?\d+([.,]\d{3})+$"):
+        return False
+    # A float keeps 17 digits at most.
+    if kind is Kind.FLOAT and not all_text(r"^\D*(0\D*)*(\d\D*){1,17}([eE].*)?$"):
+        return False
+    return not any(pc.match_substring_regex(text, _CODE).true_count for text in texts)

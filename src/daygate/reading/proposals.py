@@ -1,6 +1,7 @@
 """Proposes a config from a sample file."""
 
 import re
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -32,25 +33,26 @@ def proposal_for(path: Path, zone: ZoneInfo) -> Proposal:
     keys: dict[str, Any] = {}
     remarks: list[str] = []
     try:
-        best = _trial(path, zone, keys)
+        sample = _Sample(path, None, zone)
     except SeveralSheets as several:
         keys["sheet"] = several.names[0]
         remarks.append(
             f"The sheets {listing(map(quoted, several.names))} hold tables. This is for the first."
         )
-        best = _trial(path, zone, keys)
+        sample = _Sample(path, keys["sheet"], zone)
+    best = sample.trial(keys)
 
     def adopt(remark: str, **more: object) -> None:
         """Keep a key only if more of the sample's columns get a real type with it."""
         nonlocal best
-        trial = _trial(path, zone, keys | more)
+        trial = sample.trial(keys | more)
         if _merit(trial) > _merit(best) and len(trial.table):
             best = trial
             keys.update(more)
             remarks.append(remark)
 
     adopt("What is below the first blank row is left out.", stop_at_blank_row=True)
-    without_last = _trial(path, zone, keys | {"totals_row": True})
+    without_last = sample.trial(keys | {"totals_row": True})
     if len(without_last.rows) and without_last.rows[-1].as_py() in without_last.totals_rows():
         best, keys["totals_row"] = without_last, True
         remarks.append("The last row is a total: it is checked, then left out.")
@@ -82,11 +84,17 @@ def proposal_for(path: Path, zone: ZoneInfo) -> Proposal:
     return Proposal(sheet, columns, _likely_key(table, columns), keys, tuple(remarks), len(table))
 
 
-def _trial(path: Path, zone: ZoneInfo, keys: dict[str, Any]) -> Assembly:
-    spec = FileInputConfig(**keys)
-    with opened(path, spec, path.name) as body:
+class _Sample:
+    """Read once, to be typed under several configs."""
+
+    def __init__(self, path: Path, sheet: str | None, zone: ZoneInfo) -> None:
+        with opened(path, FileInputConfig(sheet=sheet), path.name) as body:
+            self.body, self.blocks, self.zone = body, list(body.blocks), zone
+
+    def trial(self, keys: dict[str, Any]) -> Assembly:
+        spec, body = FileInputConfig(**keys), replace(self.body, blocks=iter(self.blocks))
         cut_at_blank_row(body, spec)
-        return Assembly(body, infer_types(body, spec, zone, bold=True), spec, zone)
+        return Assembly(body, infer_types(body, spec, self.zone, bold=True), spec, self.zone)
 
 
 def _merit(trial: Assembly) -> tuple[int, bool]:
