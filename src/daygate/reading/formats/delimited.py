@@ -27,7 +27,6 @@ _RARE_SEPARATORS = "~^¦:"
 _NONE = "\x1f"  # A table of one column has no separator, so its values may hold commas.
 _SEP_LINE = re.compile(rb'"?sep=([^\r\n"])"?[,;\t ]*(?:\r\n?|\n)', re.I)
 _LONGEST_FIELD = 1 << 24
-_NARROW = 16
 
 csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
 
@@ -166,9 +165,10 @@ class _Parser:
                 yield from self._irregular(piece)
 
     def _regular(self, piece: bytes) -> Block | None:
-        # Arrow would make a whole row of each blank line, which in a wide table takes too much memory.
-        lines = (piece.count(b"\n") or piece.count(b"\r")) if self.width > _NARROW else 0
-        if not self.separator.isascii() or lines * self.width > 2 * len(piece):
+        # Arrow would make a whole row of each blank line. A sample of the bytes shows if there are many.
+        sample = piece[::61]
+        cells = (sample.count(b"\n") or sample.count(b"\r")) * self.width
+        if not self.separator.isascii() or cells > 2 * len(sample):
             return None
         if (
             b'"' in piece
