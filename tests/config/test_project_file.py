@@ -31,6 +31,7 @@ def faults(workspace, *parts):
         ({"report": "deadline = 45m"}, "key deadline"),
         ({"report": "title = “Sales”"}, "straight quotes"),
         ({"report": 'poll = "10m..1m"'}, "report.daily.poll: Expected an interval"),
+        ({"report": 'poll =\u00a0"5m"'}, "an invisible character"),
         ({"report": 'poll = "0s"'}, "report.daily.poll: Expected an interval"),
         ({"report": 'on = "workday 0"'}, 'report.daily.on: Expected "every day"'),
         ({"report": 'wait = [{ report = "daily" }]'}, "Reports wait for each other: daily -> daily"),

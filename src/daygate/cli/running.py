@@ -218,6 +218,4 @@ def accept(folder: Path, source: str, date: str, reason: str, new_normal: bool, 
     else:
         how = "as the new normal" if new_normal else "this once"
         click.echo(f"Accepted {accepted.row_count:,} rows of {source} for {accepted.date}, {how}.")
-        click.echo(
-            f"To publish it now, run its report with --date {accepted.date}. A tick does so within `keep_trying`."
-        )
+        click.echo(f"Run its report with --date {accepted.date}, or let a tick do so within `keep_trying`.")

@@ -139,6 +139,8 @@ def _toml(text: str) -> dict[str, Any]:
             fix = BACKSLASH_FIX
         elif re.search("[“”‘’]", line):
             fix = 'Use straight quotes ("), not the curly ones that a word processor types.'
+        elif re.search("[\u00a0\u200b\u202f]|^```", line):
+            fix = "Retype the line: it has an invisible character or a code fence, as pasted text often does."
         elif "Invalid value" in str(error) or "Expected newline" in str(error):
             fix = 'Text, times and durations go in quotes, as in at = "07:00".'
         raise ConfigError(
