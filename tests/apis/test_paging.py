@@ -83,7 +83,7 @@ def test_a_repeating_cursor_is_a_fault(serve, read, paging):
 @pytest.mark.parametrize("paging", ["page", "offset"])
 def test_an_api_that_ignores_the_page_is_a_fault(serve, read, paging):
     with pytest.raises(Fault, match="repeated an earlier page as page 2"):
-        read(**keys(serve(lambda _: {"data": things(5)}), paging=paging))
+        read(**keys(serve(lambda _: {"data": things(5), "count": 5, "limit": 5}), paging=paging))
 
 
 @pytest.mark.parametrize("limit", [{"max_pages": 20}, {"max_size": "1kb"}])
@@ -98,8 +98,13 @@ def test_endless_pages_are_cut_short(serve, read, limit):
     ("sign", "paging"),
     [
         ({"has_more": True}, {}),
-        ({"links": {"next": "/more"}}, {"paging": "link"}),
-        ({"nextPageToken": "abc"}, {"paging": "cursor"}),
+        ({"links": {"next": "/more"}}, {}),
+        ({"links": {"next": "/more"}}, {"paging": "cursor"}),
+        ({"links": {"next": "/more"}, "next": "/other"}, {"paging": "link"}),
+        ({"comments": {"next": "/more"}}, {"paging": "link"}),
+        ({"next": "/more", "comments": {"has_more": False}}, {}),
+        ({"after": "abc", "has_more": True, "total": 50}, {"paging": "link", "total": "total"}),
+        ({"nextPageToken": "abc"}, {"paging": "link"}),
         ({"@odata.nextLink": "/more"}, {}),
         ({"total_count": 50}, {}),
         ({"total": 50, "limit": 5}, {}),
@@ -113,6 +118,59 @@ def test_a_first_page_is_not_taken_for_the_whole_list(serve, read, sign, paging)
     assert read(**keys(api, paging=False)) == things(5)
 
 
+def nested(path, value):
+    for name in reversed(path):
+        value = {name: value}
+    return value
+
+
+@pytest.mark.parametrize(
+    ("path", "parameter"),
+    [
+        (["next"], None),
+        (["links", "next"], None),
+        (["_links", "next", "href"], None),
+        (["meta", "pagination", "next_page_url"], None),
+        (["@odata.nextLink"], None),
+        (["meta", "next_cursor"], "cursor"),
+        (["response_metadata", "next_cursor"], "cursor"),
+        (["nextPageToken"], "pageToken"),
+        (["paging", "next", "after"], "after"),
+    ],
+)
+def test_a_link_or_cursor_under_a_usual_name_needs_no_more_keys(serve, read, path, parameter):
+    def respond(request):
+        end = int(request.query.get(parameter or "from", 0)) + 10
+        pointer = None if end >= 25 else str(end) if parameter else f"{api.url}/v1/things?from={end}"
+        return {"data": things(25)[end - 10 : end]} | (nested(path, pointer) if pointer else {})
+
+    api = serve(respond)
+    assert read(**keys(api, paging="cursor" if parameter else "link")) == things(25)
+
+
+def test_a_cursor_for_next_time_is_not_followed(serve, read):
+    api = serve(lambda _: {"data": things(5), "has_more": False, "next_cursor": "abc"})
+    assert read(**keys(api, paging="cursor")) == things(5)
+
+
+@pytest.mark.parametrize("past_the_end", [Answer(status=404), Answer(status=400), None])
+@pytest.mark.parametrize(
+    ("rest", "headers"),
+    [
+        ({"count": 5, "next": None, "previous": None}, {}),
+        ({"has_more": False}, {}),
+        ({"meta": {"total_pages": 1}}, {}),
+        ({}, {"X-Total-Count": 5}),
+    ],
+)
+def test_a_page_that_says_it_is_the_last_may_be_followed_by_an_error_or_by_itself(
+    serve, read, past_the_end, rest, headers
+):
+    only = Answer({"data": things(5)} | rest, headers=headers)
+    api = serve(lambda request: only if request.query["page"] == "1" else past_the_end or only)
+    assert read(**keys(api, paging="page")) == things(5)
+
+
 def test_a_sum_of_money_or_a_cursor_for_next_time_is_no_sign_of_more(serve, read):
     for rest in ({"total": 5000}, {"has_more": False, "next_cursor": "abc"}):
         assert read(**keys(serve(lambda _, rest=rest: {"data": things(5)} | rest))) == things(5)
@@ -123,6 +181,14 @@ def test_pages_that_count_from_zero_are_not_lost(serve, read):
     with pytest.raises(Fault, match="Set first_page = 0"):
         read(**keys(api, paging="page"))
     assert read(**keys(api, paging="page", first_page=0)) == things(25)
+
+
+@pytest.mark.parametrize("fault", [Answer(status=429), Answer(status=503), HANG_UP])
+def test_a_passing_fault_does_not_hide_page_zero(serve, read, fault):
+    api = serve(lambda request: {"data": things(25)[int(request.query["page"]) * 10 :][:10]})
+    api.before[4] = fault
+    with pytest.raises(Fault, match="Set first_page = 0"):
+        read(**keys(api, paging="page"))
 
 
 @pytest.mark.parametrize("zero", [Answer(status=500), Answer({"data": things(10)}), Answer({"data": []})])

@@ -1,4 +1,6 @@
 import datetime as dt
+import io
+import logging
 import ssl
 import uuid
 from urllib.parse import parse_qs, urlsplit
@@ -137,6 +139,15 @@ def test_a_heartbeat_that_fails_gives_a_sentence_and_keeps_its_url_secret(hook):
     for broken in (url, "private-token-1234", "http://[", ""):
         sentence = notify.ping(broken, exit_code=0, run_id="7", body="")
         assert "not sent" in sentence and "private-token" not in sentence
+
+
+def test_no_address_reaches_the_log_of_a_program_that_uses_daygate(hook, caplog, monkeypatch):
+    log = io.StringIO()
+    caplog.set_level("DEBUG")
+    monkeypatch.setattr(logging.root, "handlers", [logging.StreamHandler(log)])
+    assert notify.ping(f"{hook.address}/private-token-1234", exit_code=0, run_id="7", body="") is None
+    notify.send_test(channel(f"{hook.address.replace('http', 'json')}/private-token-5678"))
+    assert len(hook.posts) == 2 and "private-token" not in log.getvalue()
 
 
 def test_the_command_sends_a_test_notice_and_fails_when_it_cannot(workspace, smtp):

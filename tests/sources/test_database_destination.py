@@ -3,8 +3,10 @@
 import threading
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from zoneinfo import ZoneInfo
 
 import pytest
+from msgspec.structs import replace
 from support.databases import PASSWORD, execute
 from support.editions import BANNER, context_in, edition_of, put_up
 
@@ -131,3 +133,29 @@ def test_checking_creates_nothing_and_names_a_missing_schema(postgres_url, table
     assert not (tmp_path / "new.db").exists()
     with pytest.raises(Fault, match='no schema "reports"'):
         table(postgres_url, "reports.daily").check()
+
+
+def test_an_instant_far_ahead_keeps_its_summer_time(sqlite_url, table, tmp_path):
+    put_up(
+        table(sqlite_url), edition_of(tmp_path, {"Due": "select timestamptz '2045-07-01 23:30+00' as due"})
+    )
+    assert execute(sqlite_url, "select due from daily") == [("2045-07-02 00:30:00",)]
+
+
+@pytest.mark.parametrize(
+    ("server", "kind", "seconds"),
+    [
+        ("postgres_url", "timestamptz", "extract(epoch from sold)"),
+        ("mariadb_url", "timestamp", "unix_timestamp(sold)"),
+    ],
+)
+def test_a_column_of_instants_takes_times_as_the_projects(request, tmp_path, server, kind, seconds):
+    url, context = request.getfixturevalue(server), replace(context_in(tmp_path), zone=ZoneInfo("Asia/Tokyo"))
+    execute(url, f"create table daily (sold {kind} null)")
+    daily = open_destination(DatabaseDestinationConfig(database=url, table="daily"), context)
+
+    for sold in ("timestamp '2027-03-01 09:00'", "timestamptz '2027-03-01 00:00+00'"):
+        put_up(daily, edition_of(tmp_path, {"Sales": f"select {sold} as sold"}))
+        assert execute(url, f"select {seconds} from daily") == [
+            (datetime(2027, 3, 1, tzinfo=UTC).timestamp(),)
+        ]

@@ -17,6 +17,7 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
+from support.outages import Stoppable
 
 from daygate.connectors.database import connect
 from daygate.errors import Transient
@@ -48,7 +49,7 @@ def _program(name, *folders):
     return found
 
 
-class Server:
+class Server(Stoppable):
     scheme = admin_database = ""
     stop_signal = signal.SIGTERM
 
@@ -92,14 +93,6 @@ class Server:
             self._process.send_signal(self.stop_signal)
             self._process.wait(60)
             self._process = None
-
-    @contextmanager
-    def down(self):
-        self.stop()
-        try:
-            yield
-        finally:
-            self.start()
 
     @contextmanager
     def running(self):

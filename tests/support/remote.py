@@ -10,9 +10,9 @@ import json
 import logging
 import os
 import threading
-from contextlib import contextmanager
 
 import pytest
+from support.outages import Stoppable
 
 from daygate.config.inputs import RemoteKeys
 from daygate.connectors.files import locate
@@ -21,7 +21,7 @@ SFTP_USER, SFTP_PASSWORD = "sender", "test-only-sftp-Pa55"
 _numbers = itertools.count(1)
 
 
-class Folder:
+class Folder(Stoppable):
     url = ""
     settings = {}
 
@@ -35,14 +35,6 @@ class Folder:
 
     def place(self, root, **changes):
         return locate(root, self.url, RemoteKeys(**self.settings | changes))
-
-    @contextmanager
-    def down(self):
-        self.stop()
-        try:
-            yield
-        finally:
-            self.start()
 
 
 class SftpFolder(Folder):

@@ -102,14 +102,18 @@ class HttpSourceConfig(ApiSourceConfig, frozen=True, kw_only=True):
         Key("How to reach the next page; false reads the first alone. Default: by the Link header, if any."),
     ] = None
     next_url: Annotated[
-        str | None, Key("Link paging: the path to the next page's address. Default: the Link header.")
+        str | None,
+        Key("Link paging: the path to the next page's address. Default: the Link header, or a usual name."),
     ] = None
     page_param: Annotated[str | None, Key('Page paging: the query parameter. Default: "page".')] = None
     first_page: Annotated[int | None, Key("Page paging: the first page's number. Default: 1.")] = None
     offset_param: Annotated[str | None, Key('Offset paging: the query parameter. Default: "offset".')] = None
-    cursor_param: Annotated[str | None, Key('Cursor paging: the query parameter. Default: "cursor".')] = None
+    cursor_param: Annotated[
+        str | None, Key('Cursor paging: the query parameter. Default: "cursor", or what goes with its name.')
+    ] = None
     next_cursor: Annotated[
-        str | None, Key('Cursor paging: the path to the next cursor. Default: "next_cursor".')
+        str | None,
+        Key('Cursor paging: the path to the next cursor. Default: a usual name, such as "next_cursor".'),
     ] = None
     more: Annotated[str | None, Key("The path to a flag that is true while pages remain.")] = None
     total: Annotated[str | None, Key("The path to the API's own count of records, which must agree.")] = None
@@ -126,7 +130,9 @@ class HttpSourceConfig(ApiSourceConfig, frozen=True, kw_only=True):
 
     @property
     def dated(self) -> bool:
-        return any(names_a_date(str(text)) for text in (self.url, *self.params.values()))
+        return any(
+            names_a_date(str(text)) for text in (self.url, *self.params.values(), *self.headers.values())
+        )
 
     def faults(self) -> Iterator[tuple[str, str]]:
         yield from ApiSourceConfig.faults(self)

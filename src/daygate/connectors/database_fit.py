@@ -2,11 +2,13 @@
 
 from decimal import Decimal
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import sqlalchemy as sa
 
+from daygate.connectors.instants import local_times
 from daygate.errors import Refused
 
 _DOUBLE_DIGITS = 15
@@ -105,7 +107,7 @@ def _moments(values: pa.Array, column: sa.Column[Any], backend: str) -> pa.Array
     target, kind = column.type, values.type
     if pa.types.is_timestamp(kind):
         if kind.tz and not (backend == "postgresql" and getattr(target, "timezone", False)):
-            values = pc.local_timestamp(values)
+            values = local_times(values, ZoneInfo(kind.tz))
         if isinstance(target, sa.Date):
             _refuse(values, pc.not_equal(values, pc.floor_temporal(values, unit="day")), column, "has a time")
             values = values.cast(pa.date32())

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,8 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from daygate.config.google import GoogleSheetDestinationConfig, GoogleSheetSourceConfig, spreadsheet_id
-from daygate.connectors.http import Reply, Service
+from daygate.connectors.http import Service
 from daygate.connectors.oauth import Login
+from daygate.connectors.replies import Reply
 from daygate.context import Context
 from daygate.errors import Fault, Transient, explain, import_extra
 from daygate.secrets import hide
@@ -23,8 +23,6 @@ SheetConfig = GoogleSheetSourceConfig | GoogleSheetDestinationConfig
 _TITLE = "Google Sheets"
 _SCOPE = "https://www.googleapis.com/auth/spreadsheets"
 _AUDIENCE = "https://oauth2.googleapis.com/token"
-# The quota refills once a minute, and its refusal does not say when.
-_QUOTA_WINDOW = timedelta(seconds=61)
 
 
 class Message(Struct, frozen=True, rename="camel"):
@@ -92,8 +90,7 @@ class Spreadsheet:
             raise Fault(f"{_TITLE} sent a reply that is not data. A proxy may be in the way.") from None
 
     def _failure(self, reply: Reply) -> Fault:
-        window = _QUOTA_WINDOW if reply.status == 429 else timedelta(0)
-        failure = self._service.failure(reply, at_least=window)
+        failure = self._service.failure(reply)
         if isinstance(failure, Transient):
             return failure
         fix = ""

@@ -1,131 +1,29 @@
 """Requests to one web service: bounded, never sent elsewhere, and with each failure put as a sentence."""
 
-import logging
 import re
 import ssl
 from collections.abc import Mapping
-from contextvars import ContextVar
 from datetime import UTC, timedelta
 from email.utils import parsedate_to_datetime
-from functools import cache, cached_property
-from typing import Any, Self
+from functools import cache
+from typing import Self
 
 import httpx
-import msgspec
 
 from daygate.clock import Clock
 from daygate.config.values import Size
+from daygate.connectors.logs import unlogged
+from daygate.connectors.replies import Reply, excerpt
 from daygate.errors import Fault, Transient, explain
-from daygate.secrets import redact
 from daygate.wording import duration
 
-MISSING: Any = object()
 _PASSING_STATUSES = frozenset({408, 425, 429, *range(500, 600)}) - {501, 505, 511}
 _MOST_REDIRECTS = 10
+# Most quotas are by the minute, which four short retries would not outlast.
+_QUOTA_WINDOW = timedelta(seconds=61)
 # A reply that trickles in never trips the timeout, which is on silence.
 _TIMEOUTS_PER_REPLY = 10
 _LONGEST_WAIT_SECONDS = 366 * 86400
-_MESSAGE_FIELDS = ("error", "errors", "errorCode", "error_description", "message", "detail", "title")
-
-# The libraries log whole URLs and headers, keys included. Other users of them in this process keep their log.
-_sending = ContextVar("sending", default=False)
-for _logger in ("httpx", "httpcore.http11", "httpcore.connection", "httpcore.proxy"):
-    logging.getLogger(_logger).addFilter(lambda record: not _sending.get())
-
-
-class Number(str):
-    """A JSON number with a fraction or an exponent, as it was written, so that no digit is lost."""
-
-    __slots__ = ()
-
-
-_DECODER = msgspec.json.Decoder(float_hook=Number)
-to_json = msgspec.json.Encoder(enc_hook=lambda number: msgspec.Raw(str(number))).encode
-
-
-def dig(value: Any, path: str) -> Any:
-    """What lies at a path such as "meta.total" or "items.-1.id": None under a null, or else MISSING."""
-    while path and value is not None:
-        if isinstance(value, dict) and path in value:
-            return value[path]  # A name may itself hold dots, as "@odata.nextLink" does.
-        step, _, path = path.partition(".")
-        if isinstance(value, dict) and step in value:
-            value = value[step]
-        elif isinstance(value, list) and re.fullmatch(r"-?[0-9]{1,9}", step):
-            value = value[int(step)] if -len(value) <= int(step) < len(value) else None
-        else:
-            return MISSING
-    return value
-
-
-def excerpt(value: object) -> str:
-    """A service's own words, fit to quote. Secrets go first, since one that was cut would not be known."""
-    text = "".join(c if c.isprintable() else " " for c in redact(str(value))[:2000])
-    text = " ".join(text.split())
-    return text if len(text) <= 300 else text[:300] + "..."
-
-
-class Reply:
-    def __init__(self, response: httpx.Response, content: bytes) -> None:
-        self.status = response.status_code
-        self.headers = response.headers
-        self.url = response.url
-        self.content = content
-        self._response = response
-
-    @cached_property
-    def body(self) -> Any:
-        """The JSON, or MISSING if it is something else."""
-        try:
-            encoding = (self._response.charset_encoding or "utf-8").lower()
-            if encoding in ("utf-8", "utf8") or self.content.isascii():
-                return _DECODER.decode(self.content.removeprefix(b"\xef\xbb\xbf"))
-            return _DECODER.decode(self.content.decode(encoding))
-        except (ValueError, LookupError, RecursionError, msgspec.DecodeError):
-            return MISSING
-
-    @property
-    def next_link(self) -> str | None:
-        links = self._response.links.values()
-        return next((link["url"] for link in links if "next" in link.get("rel", "").lower().split()), None)
-
-    def lookup(self, path: str) -> Any:
-        """The value at a path in the body, or else the header of that name."""
-        value = dig(self.body, path)
-        return self.headers.get(path, MISSING) if value is MISSING and path.isascii() else value
-
-    def matches(self, marks: Mapping[str, str | int]) -> bool:
-        """Whether each path holds its word."""
-        found = ((self.lookup(path), re.escape(str(word))) for path, word in marks.items())
-        return bool(marks) and all(
-            value is not MISSING and re.search(rf"(?<!\w){word}(?!\w)", str(value), re.IGNORECASE)
-            for value, word in found
-        )
-
-    @property
-    def complaint(self) -> str:
-        """What the reply says is wrong. Never a web page's text, which is long and may echo the request."""
-        if self.body is MISSING:
-            is_plain = self.headers.get("content-type", "").startswith("text/plain")
-            return excerpt(self._plain_text()) if is_plain else ""
-        return excerpt(": ".join(dict.fromkeys(_messages(self.body, depth=3))))
-
-    def _plain_text(self) -> str:
-        return self.content[:100_000].decode("utf-8", "replace")
-
-    def __str__(self) -> str:
-        status = f"{self.status} {httpx.codes.get_reason_phrase(self.status)}".strip()
-        return f'{status} ("{self.complaint}")' if self.complaint else status
-
-
-def _messages(value: Any, depth: int) -> list[str]:
-    if isinstance(value, str):
-        return [value] if value else []
-    if depth and isinstance(value, list):
-        return [text for item in value[:3] for text in _messages(item, depth - 1)]
-    if depth and isinstance(value, dict):
-        return [text for name in _MESSAGE_FIELDS for text in _messages(value.get(name), depth - 1)]
-    return []
 
 
 @cache
@@ -191,13 +89,16 @@ class Service:
             )
         return url.copy_with(userinfo=b"")
 
-    def failure(self, reply: Reply, *, passing: bool = False, at_least: timedelta = timedelta(0)) -> Fault:
-        """The error for a reply that is not a success: Transient if its status may pass."""
+    def failure(self, reply: Reply, *, throttled: bool = False) -> Fault:
+        """The error for a reply that is not a success: Transient if it may pass. `throttled` is as a 429."""
         sentence = f"{self.title} answered {reply}."
-        if passing or reply.status in _PASSING_STATUSES:
+        if throttled or reply.status in _PASSING_STATUSES:
             wait = self._retry_after(reply)
             asked = f" It asked for a wait of {duration(wait)}." if wait else ""
-            return Transient(sentence + asked, wait=wait, at_least=at_least)
+            is_quota = wait is None and (throttled or reply.status == 429)
+            return Transient(
+                sentence + asked, wait=wait, at_least=_QUOTA_WINDOW if is_quota else timedelta(0)
+            )
         if reply.status in (401, 403):
             return Fault(f"{sentence} Check the credentials, and what they are allowed to read.")
         return Fault(f"{sentence} Check the address and its parameters.")
@@ -217,10 +118,9 @@ class Service:
     def _exchange(
         self, method: str, url: httpx.URL, headers: Mapping[str, str], content: bytes | None
     ) -> Reply:
-        quiet = _sending.set(True)
         # No cause is chained, since the library's errors carry the request.
         try:
-            with self._client.stream(method, url, headers=headers, content=content) as response:
+            with unlogged(), self._client.stream(method, url, headers=headers, content=content) as response:
                 return Reply(response, self._read(response))
         except httpx.TimeoutException:
             raise Transient(f"{self.title} did not answer within {duration(self._timeout)}.") from None
@@ -234,8 +134,6 @@ class Service:
                     "For a private authority, name its file in the SSL_CERT_FILE variable."
                 ) from None
             raise Transient(f"{self.title} could not be reached, or broke off: {reason}.") from None
-        finally:
-            _sending.reset(quiet)
 
     def _read(self, response: httpx.Response) -> bytes:
         # One layer of gzip swells a chunk a thousandfold at most; more layers have no such bound.

@@ -7,7 +7,8 @@ from datetime import datetime, timedelta
 from urllib.parse import urlencode
 
 from daygate.clock import Clock
-from daygate.connectors.http import Reply, Service, dig
+from daygate.connectors.http import Service
+from daygate.connectors.replies import Reply, dig
 from daygate.errors import Fault, Transient
 from daygate.secrets import hide
 
@@ -77,7 +78,7 @@ class Login:
             known = re.fullmatch(r"[0-9]{1,8}", seconds)
             return value, timedelta(seconds=int(seconds) if known else _USUAL_LIFETIME)
         # Zoho reports its failures with 200, and this one means "too many tokens just now".
-        failure = service.failure(reply, passing=reply.matches({"error": "Access Denied"}))
+        failure = service.failure(reply, throttled=reply.matches({"error": "Access Denied"}))
         if isinstance(failure, Transient):
             raise failure
         raise Fault(f"{self._title} gave no access token, but {reply}. {self._advice}")

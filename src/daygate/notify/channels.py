@@ -73,6 +73,8 @@ def send(
     import apprise
     from apprise.attachment.file import AttachFile
 
+    from daygate.connectors.logs import unlogged
+
     try:
         service = _service(channel)
         reached, held = _track_recipients(service, skip, only)
@@ -80,14 +82,16 @@ def send(
         if attachment and service.attachment_support:
             attach = AttachFile(str(attachment.path), name=attachment.name)  # type: ignore[no-untyped-call]
         # Without "text", a customer called <!channel> or <img ...> would be live in Slack or in mail.
-        with apprise.Apprise(service).notify(
-            body or subject,
-            subject,
-            _TYPES.get(topic, "failure"),
-            body_format="text",
-            attach=attach,
-            log_level=logging.DEBUG,
-        ) as result:
+        with unlogged():
+            result = apprise.Apprise(service).notify(
+                body or subject,
+                subject,
+                _TYPES.get(topic, "failure"),
+                body_format="text",
+                attach=attach,
+                log_level=logging.DEBUG,
+            )
+        with result:
             if not result:
                 outcome = _failure(list(result.logs()), reached)
                 # A recipient who was held back has not been refused.

@@ -6,6 +6,7 @@ The table stays and only its rows are replaced, so that views, grants and indexe
 
 import hashlib
 from contextlib import AbstractContextManager
+from datetime import datetime, time
 
 import pyarrow as pa
 import sqlalchemy as sa
@@ -18,11 +19,10 @@ from daygate.connectors.database_sqlite import sqlite_path
 from daygate.connectors.database_writer import column_of, ensure_table, find_table, insert_rows, split_name
 from daygate.context import Context
 from daygate.errors import Fault, LockLost
-from daygate.publish.edition import Edition
+from daygate.publish.edition import STALE_COLUMN, Edition
 from daygate.publish.values import batches, plain
 from daygate.wording import listing
 
-_STALE = "_stale"
 _RECEIPTS = "daygate_published"
 _RECEIPT_COLUMNS = pa.schema(
     {
@@ -41,6 +41,7 @@ class DatabaseDestination:
         self.context = context
         self.table = context.period.fill(spec.table)
         self._url = context.period.fill(spec.database)
+        self._local = datetime.combine(context.period.date, time(), context.zone)
 
     @property
     def name(self) -> str:
@@ -75,7 +76,8 @@ class DatabaseDestination:
             )
 
     def connect(self, *, read_only: bool = False) -> AbstractContextManager[sa.Connection]:
-        return connect(self._url, self.context.root, read_only=read_only)
+        # Or the server would take a local time, in a column of instants, for one of its own zone.
+        return connect(self._url, self.context.root, read_only=read_only, local=self._local)
 
     def beside(self, name: str) -> str:
         """The full name of another table in the same schema."""
@@ -166,16 +168,16 @@ class StagedRows:
                 left_over.drop(connection)
         elif table is not None:
             self._require_fit(table)
-            schema = self._plain(self._no_rows(), column_of(table, _STALE) is not None).schema
+            schema = self._plain(self._no_rows(), column_of(table, STALE_COLUMN) is not None).schema
         return ensure_table(connection, name, schema)
 
     def _require_fit(self, table: sa.Table) -> None:
-        if self._edition.banner and column_of(table, _STALE) is None:
+        if self._edition.banner and column_of(table, STALE_COLUMN) is None:
             raise Fault(
-                f'The data is stale, and the table {table.fullname} has no column "{_STALE}" to say so in. '
-                "Add a text column of that name."
+                f'The data is stale, and the table {table.fullname} has no column "{STALE_COLUMN}" '
+                "to say so in. Add a text column of that name."
             )
-        filled = {name.lower() for name in (*self._rows.schema.names, _STALE)}
+        filled = {name.lower() for name in (*self._rows.schema.names, STALE_COLUMN)}
         emptied = [
             f'"{column.name}"'
             for column in table.columns
@@ -193,7 +195,7 @@ class StagedRows:
         # Not TRUNCATE: MySQL would commit it, and PostgreSQL would show older readers an empty table.
         connection.execute(table.delete())
         for batch in batches(self._rows):
-            insert_rows(connection, table, self._plain(batch, column_of(table, _STALE) is not None))
+            insert_rows(connection, table, self._plain(batch, column_of(table, STALE_COLUMN) is not None))
 
     def _no_rows(self) -> pa.RecordBatch:
         schema = self._rows.schema
@@ -208,5 +210,5 @@ class StagedRows:
             for name, values in zip(batch.schema.names, batch.columns, strict=True)
         }
         if labelled:
-            columns[_STALE] = pa.repeat(pa.scalar(self._edition.banner, pa.string()), batch.num_rows)
+            columns[STALE_COLUMN] = pa.repeat(pa.scalar(self._edition.banner, pa.string()), batch.num_rows)
         return pa.record_batch(columns)

@@ -9,6 +9,8 @@ from msgspec import Struct
 from daygate.calendar import Period
 from daygate.store import StoredTable
 
+STALE_COLUMN = "_stale"  # Carries the banner in a destination that holds nothing but rows.
+
 
 class SourceNote(Struct, frozen=True):
     """A line of the About tab."""

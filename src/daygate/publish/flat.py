@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from daygate.publish.edition import STALE_COLUMN
 from daygate.publish.values import batches, exact_text, joined, plain, raw_bytes, with_offset
 from daygate.store import StoredTable
 
@@ -47,7 +48,7 @@ def write_parquet(table: StoredTable, banner: str | None, file: Path, zone: Zone
 
 
 def _label_name(taken: Sequence[str]) -> str:
-    name = "_stale"
+    name = STALE_COLUMN
     while name in map(str.lower, taken):
         name = f"_{name}"
     return name

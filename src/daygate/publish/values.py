@@ -3,7 +3,7 @@
 import json
 import struct
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime, time, timedelta, timezone
+from datetime import time, timedelta, timezone
 from decimal import Decimal
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from daygate.connectors.instants import each_distinct, is_endless, local_times, utc_offsets
 from daygate.store import StoredTable
 from daygate.wording import count
 
@@ -20,11 +21,6 @@ _BATCH_CELLS = 65_536
 _BATCH_BYTES = 4_000_000
 # Parquet's INTERVAL, which Arrow has no reader for: months, days and milliseconds.
 _INTERVAL = pa.binary(12)
-# DuckDB keeps 'infinity' as the largest number that the type holds.
-_ENDLESS_DAY, _ENDLESS_INSTANT = 2**31 - 1, 2**63 - 1
-_TICKS_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-# A few days inside the years 1 to 9999, which are all that Python can count.
-_FIRST_SECOND, _LAST_SECOND = -62_135_000_000, 253_402_000_000
 
 
 def batches(table: StoredTable) -> Iterator[pa.RecordBatch]:
@@ -41,9 +37,7 @@ def plain(array: pa.Array, zone: ZoneInfo) -> pa.Array:
     if pa.types.is_dictionary(kind):
         return plain(array.dictionary_decode(), zone)
     if pa.types.is_timestamp(kind) and kind.tz:
-        shift = pc.multiply(_offsets(array, zone), _TICKS_A_SECOND[kind.unit])
-        local = pc.add(array.view(pa.int64()), pc.if_else(_is_endless(array), 0, shift))
-        return local.view(pa.timestamp(kind.unit))
+        return local_times(array, zone)
     if kind == pa.float32():
         return array.cast(pa.string()).cast(pa.float64())  # So that 1.1 is not 1.100000023841858.
     if is_number(kind) or pa.types.is_boolean(kind) or pa.types.is_string(kind) or _is_moment(kind):
@@ -68,7 +62,7 @@ def exact_text(array: pa.Array) -> pa.Array:
         words = {"inf": "Infinity", "-inf": "-Infinity"}
         return patched(text, pc.invert(pc.is_finite(array)), lambda value: words.get(value, "NaN"))
     if pa.types.is_date(kind) or pa.types.is_timestamp(kind):
-        text = patched(text, _is_endless(array), lambda value: "-infinity" if "-" in value else "infinity")
+        text = patched(text, is_endless(array), lambda value: "-infinity" if "-" in value else "infinity")
     if pa.types.is_time(kind) or pa.types.is_timestamp(kind):
         return pc.utf8_rtrim(pc.utf8_rtrim(text, "0"), ".") if kind.unit != "s" else text
     return text
@@ -76,14 +70,14 @@ def exact_text(array: pa.Array) -> pa.Array:
 
 def with_offset(array: pa.Array, zone: ZoneInfo) -> pa.Array:
     """Instants as text in the zone, with the offset that tells apart the hour which autumn repeats."""
-    offsets = _each_distinct(
-        _offsets(array, zone),
+    offsets = each_distinct(
+        utc_offsets(array, zone),
         lambda seconds: (
             time(tzinfo=timezone(timedelta(seconds=seconds))).isoformat().removeprefix("00:00:00")
         ),
         pa.string(),
     )
-    return joined(exact_text(plain(array, zone)), pc.if_else(_is_endless(array), "", offsets))
+    return joined(exact_text(plain(array, zone)), pc.if_else(is_endless(array), "", offsets))
 
 
 def joined(*pieces: pa.Array | str) -> pa.Array:
@@ -110,34 +104,8 @@ def _is_moment(kind: pa.DataType) -> bool:
     return bool(pa.types.is_date32(kind) or pa.types.is_timestamp(kind) or pa.types.is_time(kind))
 
 
-def _is_endless(array: pa.Array) -> pa.Array:
-    if pa.types.is_date32(array.type):
-        return pc.equal(pc.abs(array.view(pa.int32())), _ENDLESS_DAY)
-    return pc.equal(pc.abs(array.view(pa.int64())), _ENDLESS_INSTANT)
-
-
 def _each(array: pa.Array, spell: Callable[[Any], str]) -> pa.Array:
     return pa.array([None if value is None else spell(value) for value in array.to_pylist()], pa.string())
-
-
-def _each_distinct(array: pa.Array, change: Callable[[Any], object], kind: pa.DataType) -> pa.Array:
-    encoded = array.dictionary_encode()
-    return pa.array(map(change, encoded.dictionary.to_pylist()), kind).take(encoded.indices)
-
-
-def _offsets(array: pa.Array, zone: ZoneInfo) -> pa.Array:
-    """Seconds ahead of UTC at each instant. Arrow's own conversion knows no summer time after 2037."""
-
-    def offset(second: int) -> int:
-        within = min(max(second, _FIRST_SECOND), _LAST_SECOND)
-        instant = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=within)
-        return int((instant.astimezone(zone).utcoffset() or timedelta()).total_seconds())
-
-    seconds = pc.divide(array.view(pa.int64()), _TICKS_A_SECOND[array.type.unit])
-    # Python is asked about each day, and about each instant only on the days when the clocks change.
-    days = pc.round_to_multiple(seconds, 86_400, round_mode="down")
-    before, after = (_each_distinct(ends, offset, pa.int64()) for ends in (days, pc.add(days, 86_400)))
-    return _each_distinct(pc.if_else(pc.equal(before, after), days, seconds), offset, pa.int64())
 
 
 def _nestable(array: pa.Array, zone: ZoneInfo) -> pa.Array:

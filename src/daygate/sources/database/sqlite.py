@@ -1,8 +1,6 @@
 """Fetches rows from a SQLite file, where any value may be of any type."""
 
 import json
-import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -15,6 +13,7 @@ from msgspec import structs
 
 from daygate.connectors.database import NOT_A_QUERY, bind
 from daygate.connectors.database_sqlite import reading_sqlite, sqlite_path, sqlite_uri
+from daygate.connectors.workers import start_worker
 from daygate.errors import Fault
 from daygate.sources.database.generic import chunks_of, rows_after
 from daygate.sources.database.query import Query, StartAgain
@@ -52,12 +51,8 @@ def _in_bulk(query: Query, statement: object, chunk_rows: int) -> Iterator[pa.Ta
     this process would drop the first one's file locks.
     """
     request = json.dumps([sqlite_uri(query.url, query.root, read_only=True), statement, chunk_rows])
-    command = [sys.executable, "-P", str(Path(__file__).with_name("sqlite_worker.py"))]
-    pipe = subprocess.PIPE
-    with (
-        suppress(OSError, pa.ArrowException),
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as worker,
-    ):
+    script = str(Path(__file__).with_name("sqlite_worker.py"))
+    with suppress(OSError, pa.ArrowException), start_worker(script) as worker:
         assert worker.stdin and worker.stdout
         timer = Timer(query.timeout.total_seconds(), worker.kill)
         timer.daemon = True

@@ -4,14 +4,14 @@ import re
 from base64 import b64encode
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 from typing import Any
 
 import httpx
 
 from daygate.config.http import HttpSourceConfig, OAuthKeys
-from daygate.connectors.http import MISSING, Reply, Service, dig, excerpt
+from daygate.connectors.http import Service
 from daygate.connectors.oauth import Login
+from daygate.connectors.replies import MISSING, Reply, dig, excerpt
 from daygate.context import Context
 from daygate.errors import Fault
 from daygate.secrets import hide
@@ -23,7 +23,6 @@ NO_RECORDS = (204, 304)
 _SECRET_NAME = re.compile(r"auth(?!or\b)|key|token|secret|pass|cookie|sig|session", re.IGNORECASE)
 _PER_DAY = re.compile(r"daily|per day|for the day|24.hour", re.IGNORECASE)
 _SHORTER = re.compile(r"second|minute|hourly|per hour|concurren", re.IGNORECASE)
-_QUOTA_WINDOW = timedelta(seconds=61)
 
 
 @contextmanager
@@ -67,10 +66,7 @@ class Api:
                 f"{self.title} answered {reply}: its daily quota is spent, so it was not asked again. "
                 "Run the report once the quota is renewed."
             )
-        throttled = reply.status == 429 or reply.matches(self._spec.throttled)
-        # Most quotas are by the minute, which four short retries would not outlast.
-        at_least = _QUOTA_WINDOW if throttled and "retry-after" not in reply.headers else timedelta(0)
-        raise self.service.failure(reply, passing=throttled, at_least=at_least)
+        raise self.service.failure(reply, throttled=reply.matches(self._spec.throttled))
 
     def records(self, reply: Reply) -> list[Record]:
         if reply.status in NO_RECORDS:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from daygate.config.http import HttpSourceConfig
 from daygate.config.inputs import Kind
-from daygate.connectors.http import MISSING, Number, dig, excerpt, to_json
+from daygate.connectors.replies import MISSING, Number, dig, excerpt, to_json
 from daygate.errors import Refused
 from daygate.reading.header import folded
 from daygate.sources.http.api import Record

@@ -3,25 +3,20 @@
 import re
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import httpx
 
 from daygate.config.http import HttpSourceConfig
-from daygate.connectors.http import MISSING, Reply, dig, excerpt, to_json
+from daygate.connectors.replies import MISSING, Reply, dig, excerpt, to_json
 from daygate.errors import Fault, Transient
 from daygate.retry import Retrier
 from daygate.sources.http.api import NO_RECORDS, Api, Record
+from daygate.sources.http.envelope import Envelope, cursor_param_for
 from daygate.wording import count
 
 _PAST_THE_END = (400, 404, 416, 422)
-_SIGN_OF_MORE = re.compile(
-    r"has(more|next)(pages?|results)?|more(records|results)?|(odata)?next(page)?(cursor|token|link|url|offset)?"
-)
-_SIGN_OF_TOTAL = re.compile(r"total(count|size|items|records|results|entries|elements)|odatacount")
-# A bare "total" may be a sum of money, unless the reply also speaks of pages.
-_SIGN_OF_PAGES = re.compile(r"limit|offset|skip|meta|(per|current)?page(size)?|paging|pagination")
-_PAGE_COUNTS = ("totalpages", "pagecount", "lastpage")
+# An API that counts from 1 may answer page 0 with any of these. Others say nothing of that page.
+_NO_PAGE_ZERO = (*_PAST_THE_END, 403, 500)
 _FLAGS = {"true": True, "1": True, "false": False, "0": False, "none": False}
 
 
@@ -37,6 +32,7 @@ class Pages:
         )
         self._rows = self._pages = self._bytes = 0
         self._totals: list[int] = []
+        self._says_it_is_last = False
         self._first: list[Record] = []
         self._previous: list[Record] = []
         self._visited: set[int] = set()
@@ -54,7 +50,7 @@ class Pages:
             self._visit(url)
             # Counting on past the last page gets an error from some APIs, and that page again from others.
             may_be_over = bool(self._counter and self._pages and not self._spec.more)
-            is_whole = may_be_over and self._totals[-1:] == [self._rows]
+            is_whole = may_be_over and (self._totals[-1:] == [self._rows] or self._says_it_is_last)
             was_short = may_be_over and len(self._previous) < len(self._first)
             tolerate = _PAST_THE_END if is_whole else (404,) if was_short else ()
             reply = self._retrier.call(partial(self._api.get, url, tolerate))
@@ -86,21 +82,42 @@ class Pages:
             return None
         if spec.more and not self._has_more(reply, spec.more):
             return None
+        envelope = Envelope(reply, spec.records or "", self._rows, self._pages)
         if self._counter:
+            self._says_it_is_last = envelope.is_last()
             step = 1 if spec.paging == "page" else len(records)
             if records or (spec.more and step):
                 return url.copy_set_param(self._counter, int(url.params[self._counter]) + step)
-        elif spec.paging == "cursor":
-            if cursor := self._pointer(reply, spec.next_cursor or "next_cursor"):
-                return self._api.url.copy_set_param(spec.cursor_param or "cursor", cursor)
-        elif link := (self._pointer(reply, spec.next_url) if spec.next_url else reply.next_link):
-            return self._api.service.follow(reply, link)
-        if sign := spec.more or (records and self._sign_of_more(reply)):
+        elif following := self._pointed_to(reply, envelope):
+            return following
+        # A wrong `paging` must not pass for a short list. A `total` is checked at the end.
+        is_whole = self._totals[-1:] == [self._rows]
+        if sign := spec.more or (
+            records and not is_whole and envelope.sign_of_more(by_counts=not self._totals)
+        ):
             raise Fault(
                 f'{self._api.title} shows by "{excerpt(sign)}" that there is more after page {self._pages}, '
                 "but no way to it was found. Set `paging` and its keys, or paging = false for one page alone."
             )
         return None
+
+    def _pointed_to(self, reply: Reply, envelope: Envelope) -> httpx.URL | None:
+        spec = self._spec
+        if spec.paging != "cursor" and not spec.next_url and reply.next_link:
+            return self._api.service.follow(reply, reply.next_link)
+        # Unasked, a link in the body is not followed: it might as well lead to the next day.
+        if spec.paging is None or (not spec.more and envelope.denies_more()):
+            return None
+        if spec.paging == "link":
+            link = self._pointer(reply, spec.next_url) if spec.next_url else envelope.link()
+            return self._api.service.follow(reply, link) if link else None
+        path = spec.next_cursor or envelope.cursor_path() or "next_cursor"
+        cursor = self._pointer(reply, path)
+        return (
+            self._api.url.copy_set_param(spec.cursor_param or cursor_param_for(path), cursor)
+            if cursor
+            else None
+        )
 
     def _pointer(self, reply: Reply, path: str) -> str | None:
         value = reply.lookup(path)
@@ -113,27 +130,6 @@ class Pages:
         if flag is None:
             raise Fault(f'{self._api.title} has no true or false at "{path}". Check `more`.')
         return flag
-
-    def _sign_of_more(self, reply: Reply) -> str | None:
-        """What shows that this is not the last page. A wrong `paging` must not pass for a short list."""
-        if self._totals:
-            return None
-        if reply.next_link:
-            return "Link"
-        signs = []
-        fields = list(_fields(reply.body))
-        is_paged = any(_SIGN_OF_PAGES.fullmatch(name) for _, name, _ in fields)
-        for path, name, value in fields:
-            is_total = _SIGN_OF_TOTAL.fullmatch(name) or (is_paged and name in ("total", "count"))
-            reached = self._rows if is_total else self._pages if name in _PAGE_COUNTS else None
-            if _SIGN_OF_MORE.fullmatch(name):
-                if value is False:
-                    return None  # Some APIs give a cursor for next time even on their last page.
-                if value and value != "0":
-                    signs.append(path)
-            elif reached is not None and type(value) is int and value > reached:
-                signs.append(path)
-        return next(iter(signs), None)
 
     def _visit(self, url: httpx.URL) -> None:
         if not _is_new(hash(str(url)), self._visited):
@@ -211,8 +207,11 @@ class Pages:
         spec, name = self._spec, self._counter or ""
         if spec.paging != "page" or spec.first_page is not None or spec.total or name in self._api.url.params:
             return
+        reply = self._retrier.call(
+            partial(self._api.get, self._api.url.copy_set_param(name, 0), _NO_PAGE_ZERO)
+        )
         try:
-            records = self._api.records(self._api.get(self._api.url.copy_set_param(name, 0)))
+            records = [] if reply.status in _NO_PAGE_ZERO else self._api.records(reply)
         except Fault:
             return
         known = {to_json(record) for record in self._first + self._previous}
@@ -230,11 +229,3 @@ def _is_new(mark: int, seen: set[int]) -> bool:
     before = len(seen)
     seen.add(mark)
     return len(seen) > before
-
-
-def _fields(value: Any, prefix: str = "") -> Iterator[tuple[str, str, Any]]:
-    """(path, bare name, value) for what a reply holds outside its lists."""
-    if isinstance(value, dict) and prefix.count(".") < 3:
-        for name, item in value.items():
-            yield prefix + name, re.sub(r"[^a-z]", "", name.lower()), item
-            yield from _fields(item, f"{prefix}{name}.")
