@@ -86,6 +86,7 @@ def test_parts_that_do_not_depend_on_the_data_keep_every_byte(tmp_path):
 
     assert {name for name in before if after[name] != before[name]} == {
         *(DATA, SUMMARY, "xl/worksheets/sheet3.xml", "xl/pivotCache/pivotCacheDefinition1.xml"),
+        "xl/charts/chart1.xml",
         *("xl/workbook.xml", "xl/_rels/workbook.xml.rels", "xl/styles.xml", "[Content_Types].xml"),
     }
     assert parts_of(tmp_path / "mine.xlsm") == before
@@ -403,3 +404,29 @@ def test_any_layout_ends_with_the_new_rows_and_a_total_over_just_them(tmp_path, 
 
     expected = [*range(10, 10 * new + 1, 10), f"=SUM({letter}{top + 2}:{letter}{top + 1 + max(new, 1)})"]
     assert [cell for cell in cells if cell is not None] == expected
+
+
+@pytest.mark.parametrize(
+    ("values", "is_kept"),
+    [
+        ("=Data!$C$2:$C$4", False),
+        ("=Sums!$A$1:$A$2", False),
+        ("=Data!Amounts", False),
+        ("=Typed!$A$1:$A$2", True),
+    ],
+)
+def test_a_chart_whose_range_stays_keeps_no_old_points(tmp_path, values, is_kept):
+    with template(tmp_path) as (book, data):
+        fill(data, SAMPLE)
+        book.define_name("Data!Amounts", "=Data!$C$2:$C$4")
+        book.add_worksheet("Sums").write_column("A1", ["=SUM(Data!C:C)", "=MAX(Data!C:C)"])
+        book.add_worksheet("Typed").write_column("A1", [5, 6])
+        chart = book.add_chart({"type": "line"})
+        chart.add_series({"values": values, "values_data": [987654, 987655]})
+        data.insert_chart("H2", chart)
+    before = parts_of(tmp_path / "mine.xlsx")["xl/charts/chart1.xml"]
+
+    after = parts_of(refreshed(tmp_path, 3))["xl/charts/chart1.xml"]
+
+    assert b"987654" in before and values[1:].encode() in after
+    assert after == before if is_kept else b"<c:pt" not in after

@@ -110,6 +110,22 @@ def test_the_stale_banner_moves_no_cell_and_goes_with_the_next_good_edition(goog
     assert [tab.cells for tab in google.book.tabs.values()] == [tab.cells for tab in clean.tabs.values()]
 
 
+def test_the_banner_of_a_wide_tab_shows_without_scrolling(google, publish):
+    wide = {"Wide": "select " + ", ".join(f"{n} as column_{n}" for n in range(40))}
+    publish(wide)
+    clean = google.book.copy()
+
+    publish(wide, BANNER.replace("sales", '"sales"'))
+    first, *others = (google.tab("Wide").format(0, n) for n in range(40))
+    assert first["numberFormat"]["pattern"] == '"' + BANNER.replace("sales", "'sales'") + ' "@'
+    assert first["wrapStrategy"] == "WRAP"
+    assert {look["numberFormat"]["pattern"] for look in others} == {'"STALE: "@'}
+    assert google.visible()["Wide"][0][:40] == [f"column_{n}" for n in range(40)]
+
+    publish(wide)
+    assert [tab.cells for tab in google.book.tabs.values()] == [tab.cells for tab in clean.tabs.values()]
+
+
 def test_a_readers_filter_does_not_stop_it_and_covers_the_new_rows(google, publish, either_way):
     publish(YESTERDAY)
     where = {"sheetId": google.tab("Costs").properties["sheetId"], "endColumnIndex": 2}

@@ -1,7 +1,9 @@
 """The one batch that takes every tab from the old edition to the new."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
+from textwrap import shorten
 from typing import Any
 
 from msgspec import Struct
@@ -18,6 +20,7 @@ from daygate.publish.google_sheet.state import Marker, State
 MOST_CELLS = 20_000_000
 MOST_COLUMNS = 18_278
 _ABOUT_WIDTH = 4
+_HALF_A_SCREEN, _LONGEST_WARNING = 60, 100  # In characters.
 _RETIRED = "This tab is no longer part of the report, so its old rows were removed."
 
 
@@ -32,7 +35,7 @@ def _look(red: float, green: float, blue: float, ink: float = 0) -> dict[str, An
 _HEADER = _look(0.9, 0.92, 0.95)
 _ALARM = _look(0.75, 0.1, 0.1, ink=1)
 _ABOUT_LOOKS = {"banner": _ALARM, "heading": _HEADER, "title": {"textFormat": {"bold": True, "fontSize": 14}}}
-_OUR_LOOKS = "userEnteredFormat(backgroundColorStyle,textFormat,numberFormat)"
+_OUR_LOOKS = "userEnteredFormat(backgroundColorStyle,textFormat,numberFormat,wrapStrategy)"
 
 
 class Swap(Struct, frozen=True):
@@ -115,11 +118,7 @@ class Swap(Struct, frozen=True):
             yield ask.freeze_header(number)
             yield ask.fit_columns(number, tab.width)
         if banner := self.edition.banner:
-            # Beside the header, since a row above it would shift the cells that people's formulas read.
-            # The first cell shows the word through its format, for a tab too wide to see the banner in.
-            yield ask.write(number, [row_data([banner])], column=tab.width)
-            yield ask.style(ask.area(number, range(1)), _ALARM)
-            yield ask.style(ask.area(number, range(1), range(1)), _number_format("TEXT", '"STALE: "@'))
+            yield from _banner(number, tab, banner)
         if live and live.basic_filter is not None:
             yield ask.restore_filter(live.basic_filter)
 
@@ -134,6 +133,21 @@ class Swap(Struct, frozen=True):
                 yield ask.style(ask.area(number, range(index, index + 1)), look)
         if not state.tab(self.about):
             yield ask.fit_columns(number, _ABOUT_WIDTH)
+
+
+def _banner(number: int, tab: DataTab, text: str) -> Iterator[Request]:
+    """In the header's own row, since one above it would shift the cells that people's formulas read.
+
+    Headings show their warning through their format, so their values stay as formulas know them.
+    """
+    yield ask.write(number, [row_data([text])], column=tab.width)
+    yield ask.style(ask.area(number, range(1)), _ALARM)
+    yield ask.style(ask.area(number, range(1), range(tab.width)), _number_format("TEXT", '"STALE: "@'))
+    if sum(max(column.width, len(column.name)) + 2 for column in tab.columns) > _HALF_A_SCREEN:
+        # A format cannot quote these marks.
+        words = shorten(re.sub(r'["\\]', "'", text), _LONGEST_WARNING, placeholder="...")
+        look = _number_format("TEXT", f'"{words} "@') | {"wrapStrategy": "WRAP"}
+        yield ask.style(ask.area(number, range(1), range(1)), look)
 
 
 def check_about(state: State, about: str) -> None:

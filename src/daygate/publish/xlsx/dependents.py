@@ -1,15 +1,16 @@
 """The parts of a template that read its data: names, charts, pivots and the order of calculation."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from html import unescape
 
-from daygate.publish.xlsx.markup import Element, edit, escape, find, find_all, insert
+from daygate.publish.xlsx.markup import Element, body_of, edit, escape, find, find_all, insert
 from daygate.publish.xlsx.package import Package
-from daygate.publish.xlsx.references import Area, Resizes
+from daygate.publish.xlsx.references import Area, Resizes, references
 
 _ANY_PREFIX = r"(?:\w+:)?"
+_SERIES = f"{_ANY_PREFIX}(?:numRef|strRef|multiLvlStrRef|numDim|strDim|datalabelsRange|f)"
 _AFTER_CALCULATION = (
     *("oleSize", "customWorkbookViews", "pivotCaches", "smartTagPr", "smartTagTypes", "webPublishing"),
     *("fileRecoveryPr", "webPublishObjects", "extLst"),
@@ -39,19 +40,25 @@ def refresh_workbook(package: Package, resizes: Resizes) -> None:
             package.remove(workbook, link)
 
 
-def resize_charts(package: Package, resizes: Resizes) -> None:
-    follow = partial(resizes.formula, lone_cell_grows=True)
+def refresh_charts(package: Package, resizes: Resizes, changed_sheets: Collection[str]) -> None:
+    """Resize each series, and drop the points that it remembers of cells that may have changed."""
+    follow, changed = partial(resizes.formula, lone_cell_grows=True), set(map(str.casefold, changed_sheets))
 
-    def resized(series: Element) -> Element | str:
-        old = str(series)
-        new = change_formulas(old, f"{_ANY_PREFIX}f", follow)
-        # The points that the chart remembers go with the old range. Their number format stays.
-        return series if new == old else edit(new, f"{_ANY_PREFIX}(?:ptCount|pt|lvl)", lambda _: "")
+    def is_out_of_date(formula: str) -> bool:
+        if sheets := {(sheet or "").casefold() for sheet, _ in references(formula)}:
+            return not sheets.isdisjoint(changed)
+        # A defined name may stand for anything, unless it is another workbook's.
+        return bool(formula) and not re.match(r"'?\[[1-9]", formula)
+
+    def refreshed(series: Element) -> Element | str:
+        if not is_out_of_date(unescape(body_of(str(series), f"{_ANY_PREFIX}f"))):
+            return series
+        xml = change_formulas(str(series), f"{_ANY_PREFIX}f", follow)
+        return edit(xml, f"{_ANY_PREFIX}(?:ptCount|pt|lvl)", lambda _: "")  # Their number format stays.
 
     for part in package:
         if re.search(r"/charts/[^/]+\.xml$", part):
-            tags = f"{_ANY_PREFIX}(?:numRef|strRef|multiLvlStrRef|f)"
-            package.write(part, edit(package.read(part), tags, resized))
+            package.write(part, edit(package.read(part), _SERIES, refreshed))
 
 
 def refresh_pivot_caches(package: Package, resizes: Resizes) -> None:

@@ -48,6 +48,7 @@ class _Book:
         links = {link.id: link for link in package.links(package.workbook)}
         self._sheets = {sheet.get("name"): links.get(_link_id(sheet)) for sheet in find_all(xml, "sheet")}
         self._grids: dict[str, Grid] = {}
+        self._changed: set[str] = set()  # The sheets whose cells may now show other values.
         if not package.linked(package.workbook, "styles"):
             package.add(package.workbook, "styles", "xl/styles.xml", BLANK_STYLES)
         self._styles_part = package.linked(package.workbook, "styles")[0]
@@ -73,7 +74,7 @@ class _Book:
             elif edition.banner and link.kind == "chartsheet":
                 package.write(link.part, banner.marked(package.read(link.part)))
         dependents.refresh_workbook(package, resizes)
-        dependents.resize_charts(package, resizes)
+        dependents.refresh_charts(package, resizes, self._changed)
         dependents.refresh_pivot_caches(package, resizes)
         self._write_about(about, edition, columns)
         package.write(self._styles_part, self._styles.xml())
@@ -127,7 +128,9 @@ class _Book:
             package.write(table, refill.table_xml(xml) if refill and refill.block.table == table else xml)
         pivots = dependents.pivot_areas(package, part)
         xml = package.read(part)
-        if not (refill or edition.banner or pivots or find(xml, "f")):
+        if refill or pivots or find(xml, "f"):
+            self._changed.add(name)
+        elif not edition.banner:
             package.write(part, dependents.change_formulas(xml, _RULE_FORMULAS, follow))
             return
         grid = self._grid(part)
