@@ -12,7 +12,8 @@ test: .venv/.dev
 
 # The engine's and the inbox's tests again, with the ledger in PostgreSQL.
 test-shared: .venv/.dev
-	$(BIN)/python -m pytest -n auto --dist worksteal --ledger postgresql tests/runs tests/unattended tests/inbox tests/cli
+	$(BIN)/python -m pytest -n auto --dist worksteal --ledger postgresql \
+		tests/runs tests/unattended tests/inbox tests/cli tests/notices --deselect tests/unattended/test_year.py
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -14,11 +14,12 @@ from msgspec import Struct
 
 from daygate.config.loading import Config, named
 from daygate.engine import backfills
+from daygate.engine.advancing import advance_report, is_worth_a_step
 from daygate.engine.housekeeping import tidy
 from daygate.engine.intake import take_in
 from daygate.engine.running import run_lock
 from daygate.engine.site import Site
-from daygate.engine.tick import Pass, advance_report, is_worth_a_step, runs_to_consider
+from daygate.engine.tick import Pass, runs_to_consider
 from daygate.errors import DaygateError, Fault, explain
 from daygate.ledger import runs
 from daygate.ledger.runs import Run

@@ -111,12 +111,6 @@ def record(tx: Transaction, extract: Extract) -> None:
     tx.insert("extracts", extract)
 
 
-def series_of(tx: Transaction, source: str) -> list[str]:
-    return [
-        row["series"] for row in tx.execute("select distinct series from extracts where source = ?", source)
-    ]
-
-
 def saved_before(tx: Transaction, moment: dt.datetime) -> list[Extract]:
     return tx.all(Extract, "select * from extracts where file is not null and taken_at < ?", moment)
 
