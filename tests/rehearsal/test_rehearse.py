@@ -367,3 +367,18 @@ def test_a_ledger_on_postgresql_and_a_store_on_s3_are_only_read(workspace, proje
     assert project.rehearse("daily", rows={"visits": 0.65}).status == "BLOCKED"
     assert project.rehearse("daily", rename=["visits.hour"]).status == "LATE"
     assert state() == before
+
+
+def test_a_backlog_that_was_set_aside_does_not_stand_in_as_a_baseline(workspace):
+    project = workspace.configure(
+        '[inbox.visits]\nfolder = "drop"\ncolumns = { hour = "integer" }\nload = "append"\nready = "rename"',
+        '[report.daily]\ntabs = { Visits = "visits" }\npublish = [{ file = "out.csv" }]',
+    )
+    for number in range(3):
+        workspace.write(f"drop/inbox/old_{number}.csv", "hour\n" + f"{number}\n" * 100)
+    assert project.run("daily").status == "CLEAN"
+
+    rehearsal = project.rehearse("daily", rows={"visits": 0.3})
+
+    assert rehearsal.status == "CLEAN"
+    assert rehearsal.notes == ["visits has no baseline yet, since its rows of that date were set aside."]

@@ -169,3 +169,20 @@ def test_paging_through_a_long_history_shows_everything_once(tmp_path):
 
     assert len(dates) == len(set(dates)) == 400
     assert list(map(int, deliveries)) == list(range(400, 0, -1))
+
+
+def test_a_source_shows_each_reports_own_reading_and_says_when_it_was_set_aside(workspace):
+    report = '[report.{0}]\ntabs = {{ Sales = "sales" }}\npublish = [{{ file = "{0}.csv" }}]\n'
+    project = workspace.configure(
+        '[source.sales]\nfile = "sales_{date}.csv"\nstable_for = "0s"',
+        report.format("whole"),
+        report.format("hasty") + 'wait = [{ marker = "never_{date}.done" }]',
+    )
+    workspace.write("sales_2027-03-01.csv", "amount\n1\n2\n")
+    assert [project.run("whole").status, project.run("hasty", override=True).status] == ["CLEAN", "STALE"]
+
+    with visiting(workspace) as client:
+        whole, hasty = (text_of(client.get(f"/sources/sales?report={name}")) for name in ("whole", "hasty"))
+
+    assert "Mon 1 Mar Passed 2" in whole and "Set aside" not in whole
+    assert "Mon 1 Mar Set aside 2" in hasty and "Set aside: used, but no guide to other dates" in hasty

@@ -100,13 +100,23 @@ class SavedMorning(Struct, frozen=True):
         sql = "select * from extracts where source = ? and series = ? and date <= ? order by date, id"
         known = tx.all(Extract, sql, name, series, period.date)
         earlier = [extract for extract in known if extract.date < period.date]
-        own = next((e for e in reversed(known) if e.date == period.date and e.verdict.is_good), None)
-        if own is None:
+        used = [
+            e
+            for e in known
+            if e.date == period.date and (e.verdict.is_good or e.verdict is Verdict.SET_ASIDE)
+        ]
+        if not used:
             return earlier
+        # Another report may have read the same source for that date, and found it otherwise.
+        own = max(used, key=lambda extract: (extract.report == self.report.name, extract.id))
         if name in project.sources and own.definition != definition_of(project.sources[name]):
             notes.append(f"[source.{name}] has been edited since. Its rows are those that were read before.")
-        # On the next real morning this reading will be the baseline, and what a stale report falls back on.
         good = [extract for extract in earlier if extract.verdict.is_good]
+        if own.verdict is Verdict.SET_ASIDE:
+            if not good:
+                notes.append(f"{name} has no baseline yet, since its rows of that date were set aside.")
+            return earlier
+        # On the next real morning this reading will be the baseline, and what a stale report falls back on.
         if not good:
             notes.append(f"{name} has no earlier date, so its own saved rows stand in as its baseline.")
             stand_in = structs.replace(own, date=period.start - DAY, verdict=Verdict.PASSED, fingerprint="")

@@ -37,9 +37,10 @@ def create_app(
     templating.set_up(app)
 
     def page(template: str, view: Callable[[Site], object]) -> str:
-        with Site.open(g.config, clock) as site:
-            found = view(site)
-        return render_template(template, view=found)
+        with simulations.paused():
+            with Site.open(g.config, clock) as site:
+                found = view(site)
+            return render_template(template, view=found)
 
     @app.get("/", endpoint="today")
     def front() -> str:

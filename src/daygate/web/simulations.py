@@ -2,7 +2,8 @@
 
 import threading
 from collections import OrderedDict
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from msgspec import Struct, structs
 
@@ -11,6 +12,7 @@ from daygate.errors import explain
 from daygate.rehearsal.month import Month, Parameters
 
 _REMEMBERED = 32
+_LONGEST_PAUSE_SECONDS = 1.0  # So that a stream of visitors cannot hold a month up for ever.
 
 
 class Progress(Struct):
@@ -35,6 +37,8 @@ class Simulations:
         self._playing: Progress | None = None
         self._thread: threading.Thread | None = None
         self._is_closed = False
+        self._pauses = 0
+        self._resumed = threading.Condition()
 
     def ask(self, parameters: Parameters) -> Month | Progress | str:
         """The month, how far it has got, or a sentence on why it failed. Never waits."""
@@ -54,6 +58,18 @@ class Simulations:
             self._playing.rivals += 1
             return Progress(parameters)
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """No new morning starts meanwhile. Threads take turns, so a page would wait for it at each query."""
+        with self._resumed:
+            self._pauses += 1
+        try:
+            yield
+        finally:
+            with self._resumed:
+                self._pauses -= 1
+                self._resumed.notify()
+
     def close(self) -> None:
         self._is_closed = True
         if self._thread:
@@ -62,6 +78,8 @@ class Simulations:
     def _play(self, playing: Progress) -> None:
         def note(done: int, _total: int) -> None:
             playing.done = done
+            with self._resumed:
+                self._resumed.wait_for(lambda: not self._pauses, _LONGEST_PAUSE_SECONDS)
             if self._is_closed or playing.rivals >= self._PATIENCE:
                 raise _Abandoned
 

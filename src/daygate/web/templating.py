@@ -33,6 +33,7 @@ _LOOKS = {
     **dict.fromkeys(("accepted", "new normal"), "accepted"),
     "away": "retried",
     "not fresh": "stale",
+    "set aside": "missed",
 }
 # What is in backticks, a command after a colon (up to a bracket or the sentence's end), and a date.
 _SET_APART = re.compile(

@@ -9,7 +9,7 @@ from daygate.config.loading import named
 from daygate.config.reports import ReportConfig
 from daygate.engine import history
 from daygate.engine.site import Site
-from daygate.ledger import extracts, runs
+from daygate.ledger import Transaction, extracts, runs
 from daygate.ledger.extracts import Acceptance, Counted
 from daygate.ledger.runs import Run, State
 
@@ -63,9 +63,7 @@ def input_view(site: Site, name: str, report: str | None = None, dates: int = SP
         if reader:
             recent = runs.latest(tx, reader.name, dates)[::-1]
             series = f"report {reader.name}" if is_inbox else recent[-1].period.span
-            counts = extracts.counts(tx, name, series, dt.date.max, good=False)
-            its_dates = {run.date for run in recent}
-            counts = [one for one in counts if one.date in its_dates]
+            counts = _counts(tx, name, series, recent)
         accepted = extracts.acceptances(tx, name)[:_MOST_ACCEPTANCES]
     is_timed = reader and spec.fresh is not False
     usual = history.usual_arrivals(site, reader) if reader and is_timed else []
@@ -80,6 +78,15 @@ def input_view(site: Site, name: str, report: str | None = None, dates: int = SP
         warning=next((one.warning for one in usual if one.input == name), None),
         acceptances=accepted,
     )
+
+
+def _counts(tx: Transaction, name: str, series: str, recent: list[Run]) -> list[Counted]:
+    """Each run's own last reading if it has one: another report may have found the same source otherwise."""
+    sql = f"""select {", ".join(Counted.__struct_fields__)} from extracts
+        where source = ? and series = ? and date >= ? and report = ? order by id"""
+    own = tx.all(Counted, sql, name, series, recent[0].date, recent[0].report)
+    by_date = {one.date: one for one in [*extracts.counts(tx, name, series, dt.date.max, good=False), *own]}
+    return [by_date[run.date] for run in recent if run.date in by_date]
 
 
 def _arrived(run: Run, name: str) -> Arrived | None:
