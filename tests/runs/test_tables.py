@@ -131,3 +131,10 @@ def test_a_file_that_sql_names_is_taken_from_the_projects_folder(workspace):
     workspace.write("rates.csv", "rate\n2\n")
     assert build(workspace, "[table.out]\nsql = \"from 'rates.csv'\"").status is Status.CLEAN
     assert rows(workspace) == ["rate", "2"]
+
+
+def test_a_source_that_has_never_had_rows_is_named_as_the_likely_cause(workspace):
+    workspace.write("nothing.py", "def rows():\n    return []\n")
+    source = '[source.invoices]\npython = "nothing:rows"\nfresh = "day"\nallow_empty = true'
+    result = build(workspace, f'{source}\n[table.out]\nsql = "select sum(amount) from invoices"')
+    assert result.status is Status.FAILED and "the columns of invoices may not be known" in result.message

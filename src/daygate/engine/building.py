@@ -6,16 +6,31 @@ from pathlib import Path
 from daygate.config.inboxes import LINEAGE
 from daygate.engine.job import Job
 from daygate.engine.site import Site
-from daygate.errors import Refused
+from daygate.errors import Fault, Refused
 from daygate.ledger.runs import Finding, State
 from daygate.store import StoredTable
 from daygate.store.checks import run_check
 from daygate.store.sql import blamed_on, identifier, read_parquet
 from daygate.transform import build_table, save_rows
+from daygate.wording import listing
 
 
 def build(job: Job, inputs: list[Finding]) -> dict[str, StoredTable]:
     """The report's tabs by title. Raises Refused with every check that fails."""
+    try:
+        return _tabs(job, inputs)
+    except Fault as error:
+        specs = job.config.project.inputs
+        unknown = [found.name for found in inputs if found.rows == 0 and not specs[found.name].columns]
+        if not unknown:
+            raise
+        hint = (
+            f"With no rows to go by, the columns of {listing(unknown)} may not be known. Declare `columns`."
+        )
+        raise Fault(f"{error}\n{hint}") from error
+
+
+def _tabs(job: Job, inputs: list[Finding]) -> dict[str, StoredTable]:
     shown = dict.fromkeys(job.report.tabs.values())
     files = {name: job.scratch / f"{number}.parquet" for number, name in enumerate(shown)}
     for found in inputs:

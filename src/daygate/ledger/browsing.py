@@ -56,3 +56,10 @@ def undecided_files(tx: Transaction, inbox: str) -> dict[str, dt.datetime]:
         order by first_seen, name"""
     rows = tx.execute(sql, claims.scope(inbox), inbox)
     return {row["name"]: dt.datetime.fromisoformat(row["first_seen"]) for row in rows}
+
+
+def counts_by(tx: Transaction, report: str, source: str, series: str, since: dt.date) -> list[Counted]:
+    """One report's own readings, oldest first."""
+    sql = f"""select {", ".join(Counted.__struct_fields__)} from extracts
+        where source = ? and series = ? and date >= ? and report = ? order by id"""
+    return tx.all(Counted, sql, source, series, since, report)

@@ -82,9 +82,7 @@ def input_view(site: Site, name: str, report: str | None = None, dates: int = SP
 
 def _counts(tx: Transaction, name: str, series: str, recent: list[Run]) -> list[Counted]:
     """Each run's own last reading if it has one: another report may have found the same source otherwise."""
-    sql = f"""select {", ".join(Counted.__struct_fields__)} from extracts
-        where source = ? and series = ? and date >= ? and report = ? order by id"""
-    own = tx.all(Counted, sql, name, series, recent[0].date, recent[0].report)
+    own = browsing.counts_by(tx, recent[0].report, name, series, recent[0].date)
     by_date = {one.date: one for one in [*extracts.counts(tx, name, series, dt.date.max, good=False), *own]}
     return [by_date[run.date] for run in recent if run.date in by_date]
 
