@@ -9,7 +9,7 @@ from daygate.config.loading import named
 from daygate.config.reports import ReportConfig
 from daygate.engine import history
 from daygate.engine.site import Site
-from daygate.ledger import Transaction, extracts, runs
+from daygate.ledger import Transaction, browsing, extracts, runs
 from daygate.ledger.extracts import Acceptance, Counted
 from daygate.ledger.runs import Run, State
 
