@@ -13,7 +13,7 @@ _BY_KEY = """\
 load = {{ upsert = {key} }}    # a guess: check that this never names two different rows
 # pattern = "{{branch}}_{{week:%Y%m%d}}*.xlsx"    # parts of a file's name can become columns"""
 _BY_NAME = """\
-# No column tells the sample's rows apart, so a file replaces the earlier one of the same name.
+# No column is sure to tell rows apart, so a file replaces the earlier one of the same name.
 load = { replace = ["sent_as"] }
 pattern = "{sent_as}"       # or capture parts of the name, as in "{branch}_{week:%Y%m%d}*.xlsx\""""
 _TEMPLATE = """\

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daygate.reading import header as headers
+from daygate.reading import strays
 from daygate.reading.arrays import any_of, first_true, positions
 from daygate.reading.cells import Block, Sheet, spelled
 from daygate.reading.header import Header, Names
@@ -59,8 +60,31 @@ def locate(sheets: Sequence[Sheet], declared: Collection[str], file: str, wanted
     if not headed:
         headers.check(None, declared, Place(file))
     body = holding[0] if holding else max(headed, key=lambda pair: headers.closeness(pair[1]))[0]
-    headers.check(body.header, declared, body.place)
+    found = headers.check(body.header, declared, body.place)
+    for other, header in headed:
+        if not header.complete and not other.sheet.hidden and _is_renamed(header, found):
+            _refuse_second_sheet(other, header, body, declared)
     return body
+
+
+def _is_renamed(header: Header, whole: Header) -> bool:
+    """Whether it is that header with one name changed. A summary or a lookup sheet differs by more."""
+    if len(header.names) != len(whole.names) or not 0 < len(header.found) == len(whole.found) - 1:
+        return False
+    names = zip(sorted(header.names.items()), sorted(whole.names.items()), strict=True)
+    changed = [(new, old) for (_, new), (_, old) in names if headers.folded(new) != headers.folded(old)]
+    return len(changed) == 1 and (len(whole.names) > 3 or headers.is_alike(*changed[0]))
+
+
+def _refuse_second_sheet(other: Body, header: Header, chosen: Body, declared: Collection[str]) -> None:
+    if _body(other.sheet, list(header.found), other.place).has_rows():
+        missing = next(name for name in declared if name not in header.found)
+        name = quoted(chosen.sheet.name or "")
+        raise Rejected(
+            f"{other.place}: this sheet is like {name} but for the column {quoted(missing)}, and its rows "
+            "would be left out. Put all the rows on one sheet, or name the one to read, "
+            f"as in sheet = {name}."
+        )
 
 
 class SeveralSheets(Rejected):
@@ -152,14 +176,15 @@ def until_blank_row(blocks: Iterator[Block], header: Header, sheet: Sheet) -> It
 
 
 def data_rows(block: Block, header: Header) -> tuple[Block, list[Flaw]]:
-    """Without blank rows and repeats of the header."""
+    """Without blank rows, ruled lines, notes and repeats of the header."""
     declared = header.positions
-    keep, flaws = filled(block, declared.values()), []
+    keep = filled(block, declared.values())
+    flaws = [] if keep is None else strays.shifted_rows(block, keep, header)
+    repeats: list[int] = []
     first = min(declared.values())
     text = block.column(first).text
     if text is not None and header.row and len(header.names) > 1:
         spellings = {way(n) for n in header.names.values() for way in (str, str.lower, str.upper, str.title)}
-        repeats = []
         for index in positions(pc.is_in(text, pa.array(spellings, pa.string()))):
             names = {at: spelled(value) for at, value in block.row(index).items()}
             again = headers.match(0, names, declared)
@@ -168,7 +193,15 @@ def data_rows(block: Block, header: Header) -> tuple[Block, list[Flaw]]:
                 if again.positions != declared:
                     problem = "the header is repeated with its columns in another order. Send one table."
                     flaws.append(Flaw(block.rows[index].as_py(), (), problem))
-        if repeats:
-            others = pc.invert(pc.is_in(pa.arange(0, len(block)), pa.array(repeats, pa.int64())))
-            keep = others if keep is None else pc.and_(keep, others)
+    keep = _except(keep, repeats + strays.ruled_lines(block, header), len(block))
+    notes = strays.notes(block, keep, header, repeats)
+    keep = _except(keep, list(notes), len(block))
+    flaws += notes.values()
     return (block if keep is None or not keep.false_count else block.take(pc.indices_nonzero(keep))), flaws
+
+
+def _except(keep: pa.Array | None, indices: list[int], size: int) -> pa.Array | None:
+    if not indices:
+        return keep
+    others = pc.invert(pc.is_in(pa.arange(0, size), pa.array(indices, pa.int64())))
+    return others if keep is None else pc.and_(keep, others)

@@ -40,11 +40,24 @@ def _loose(name: str) -> str:
     return name[:1] + name[1:].replace(" ", "").replace("_", "").replace("-", "")
 
 
+@lru_cache(maxsize=4096)
+def _unmarked(name: str) -> str:
+    """Without the marks of "#date", "*Amount" and "Date:"."""
+    return _loose(folded(name).lstrip("#*' ").rstrip("*:' ") or name)
+
+
+def is_alike(one: str, other: str) -> bool:
+    """Whether the shorter name could be an abbreviation of the longer, or either a slip for the other."""
+    short, long = sorted((_unmarked(one), _unmarked(other)), key=len)
+    rest = iter(long)
+    return all(letter in rest for letter in short) or bool(nearest(short, [long]))
+
+
 def match(row: int, names: Names, declared: Collection[str]) -> Header:
-    """The closest spelling wins: first whatever the case, then whatever the spacing."""
+    """The closest spelling wins: first whatever the case, then the spacing, then any marks."""
     found: dict[str, list[int]] = {}
     free = dict(names)
-    for fold in (folded, _loose):
+    for fold in (folded, _loose, _unmarked):
         places: dict[str, list[int]] = {}
         for position, name in free.items():
             places.setdefault(fold(name), []).append(position)
@@ -69,12 +82,17 @@ def search(rows: Iterable[tuple[int, Names]], declared: Collection[str]) -> Head
     if not declared:
         return _guess(list(islice(filled, _ROWS_COMPARED)))
     best: Header | None = None
-    keys = set(map(_loose, declared))
+    keys = set(map(_unmarked, declared))
     for index, (number, names) in enumerate(filled):
-        if index >= _ROWS_COMPARED and keys.isdisjoint(map(_loose, names.values())):
+        if index >= _ROWS_COMPARED and best and best.complete:
+            break
+        if index >= _ROWS_COMPARED and keys.isdisjoint(map(_unmarked, names.values())):
             continue
         header = match(number, names, declared)
-        if header.complete:
+        # "Date:" may be a label above the table, so a header without such a mark is still looked for.
+        if header.complete and not any(
+            names[at].endswith(":") and not name.endswith(":") for name, at in header.positions.items()
+        ):
             return header
         if best is None or closeness(header) > closeness(best):
             best = header

@@ -1,5 +1,6 @@
 """Chooses types for columns that nobody declared, and never one that would change a value."""
 
+import re
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
@@ -43,11 +44,24 @@ def infer_types(
         body.header = body.header._replace(found=found)
     if getattr(spec, "totals_row", False) and (data := [block for block in data if len(block)]):
         data[-1] = data[-1].take(slice(-1))
+    if bold and data:
+        data[-1] = _without_footnotes(data[-1], len(body.header.names))
     if body.sheet.unit == "row":
         return {name: _stored_type(blocks, at) for name, at in body.header.positions.items()}
     columns = [_typed(name, at, data, spec, zone, bold) for name, at in body.header.positions.items()]
     settle(columns)
     return {column.name: TEXT if column.is_undecided and not bold else column.type for column in columns}
+
+
+def _without_footnotes(block: Block, width: int) -> Block:
+    """Scraps of text right under full rows must not make every column text, and so load as data."""
+    rows = [block.row(index) for index in range(max(0, len(block) - 15), len(block))]
+    full = [index for index, row in enumerate(rows) if len(row) * 2 > width]
+    scraps = rows[len(full) :]
+    words = (isinstance(cell, str) and not re.search(r"\d", cell) for row in scraps for cell in row.values())
+    if len(full) > len(scraps) > 1 and full[-1] == len(full) - 1 and all(words):
+        return block.take(slice(-len(scraps)))
+    return block
 
 
 def _stored_type(blocks: Sequence[Block], position: int) -> ColumnType:

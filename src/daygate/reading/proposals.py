@@ -24,6 +24,10 @@ from daygate.wording import listing
 _ID = re.compile(
     r"(?i)(^|[\W_])(id|no|nr|num|number|code|key|ref|reference|sku|order|invoice|zip|postcode)\W*$|[a-z](?-i:Id|ID|No)$|#"
 )
+# A customer's or a product's id may be unique in a small sample, but the next file will repeat it.
+_OWN_ID = re.compile(
+    r"(?i)^\W*(id|key|ref|reference)\W*$|order(?!ed)|invoice|transaction|txn|ticket|receipt|booking|payment"
+)
 _MONEY = re.compile(r"(?i)amount|price|cost|total|revenue|sales|balance|debit|credit|fee|tax|betrag|montant")
 _PLACEHOLDERS = ("N/A", "NULL", "NaN", "-", "--", "\\N", "#N/A")
 _KEY_CANDIDATES = 6
@@ -52,6 +56,12 @@ def proposal_for(path: Path, zone: ZoneInfo) -> Proposal:
             remarks.append(remark)
 
     adopt("What is below the first blank row is left out.", stop_at_blank_row=True)
+    flaws = [flaw for part in best.parts for flaw in part.flaws]
+    if flaws and all("stop_at_blank_row" in flaw.problem for flaw in flaws):
+        shorter = sample.trial(keys | {"stop_at_blank_row": True})
+        if len(shorter.table) == len(best.table):
+            best, keys["stop_at_blank_row"] = shorter, True
+            remarks.append("The notes below the first blank row are left out.")
     without_last = sample.trial(keys | {"totals_row": True})
     if len(without_last.rows) and without_last.rows[-1].as_py() in without_last.totals_rows():
         best, keys["totals_row"] = without_last, True
@@ -109,14 +119,24 @@ def _usual_type(name: str, type: ColumnType) -> ColumnType:
     return ColumnType.parse("money") if type.kind is Kind.INTEGER and _MONEY.search(name) else type
 
 
+def _counts_rows(values: pa.ChunkedArray) -> bool:
+    """1, 2, 3 and so on, which the next file will start again."""
+    counters = (pa.chunked_array([pa.arange(first, first + len(values))]) for first in (0, 1))
+    return values.type == pa.int64() and any(map(values.equals, counters))
+
+
 def _likely_key(table: pa.Table, columns: dict[str, ColumnType]) -> tuple[str, ...]:
     usable = [
         name
         for name, type in columns.items()
-        if type.kind in (Kind.TEXT, Kind.INTEGER, Kind.DATE) and not table[name].null_count
+        if type.kind in (Kind.TEXT, Kind.INTEGER, Kind.DATE)
+        and not table[name].null_count
+        and not _counts_rows(table[name])
     ]
-    named = [name for name in usable if _ID.search(name)][:_KEY_CANDIDATES]
-    singles = [(name,) for name in named or usable[:1] if name in named or columns[name].kind is Kind.TEXT]
+    are_events = any(type.kind in (*TEMPORAL, Kind.DECIMAL) for type in columns.values())
+    named = [name for name in usable if _ID.search(name) and (_OWN_ID.search(name) or not are_events)]
+    named = [name for name in named if not re.search("(?i)zip|post|phone", name)][:_KEY_CANDIDATES]
+    singles = [(name,) for name in named]
     pairs = [pair for pair in combinations(usable[:_KEY_CANDIDATES], 2) if set(pair) & set(named)]
     return next(
         (key for key in (*singles, *pairs) if len(table) and first_rows(table.select(key)) is None), ()

@@ -9,21 +9,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daygate.config.inputs import Kind
-from daygate.reading.arrays import any_of
-from daygate.reading.cells import Block, spelled
+from daygate.reading.arrays import all_of, any_of
+from daygate.reading.cells import Block, Cells, spelled
 from daygate.reading.columns import Column
 from daygate.reading.rejection import Flaw, quoted
-from daygate.reading.values import NUMERIC
+from daygate.reading.values import NUMERIC, TEMPORAL
 
 _WORDS = (
     "(grand|sub|sous)?[ -]?(totals?|totale|totales|totaal|totalt|totaux)|sum|summe|summa|suma|somme|soma|"
     "(gesamt|zwischen|end)summe|gesamt(betrag|ergebnis)?|insgesamt|ergebnis|(overall )?result|eindtotaal|"
-    "razem|celkem|összesen|yhteensä|i alt|toplam|итого|всего"
+    "total(summa?|betrag|beløb)|totaalbedrag|razem|ogółem|celkem|spolu|ukupno|kokku|összesen|yhteensä|i alt|"
+    'toplam|jumlah|tổng( cộng)?|итого|всего|разом|σύνολο|المجموع|סה["״]כ'
 )
-_ASIAN = r"合\s*[计計]|总计|總計|総計|小[计計]|합계"
-_LABEL = re.compile(rf"(?i)^\W*({_WORDS})\b|\s({_WORDS})\W*$|^\W*({_ASIAN})")
+_ASIAN = r"合\s*[计計]|总计|總計|総計|小[计計]|計$|총?합계|[총소]계|รวม"
+_BALANCE = (
+    "(opening|closing|beginning|ending) balance|balance (brought|carried) forward|"
+    "(anfangs|end|schluss|begin|eind)saldo|(saldo|solde) (ini[ctz]iale?|finale?)"
+)
+_STARS = r"^\*+$"  # SAP's mark for a subtotal.
+_LABEL = re.compile(rf"(?i)^\W*({_WORDS}|{_BALANCE})\b|\s({_WORDS})\W*$|^\W*({_ASIAN})|{_STARS}")
 _BARE_LABEL = rf"(?i)\W*({_WORDS}|{_ASIAN})\W*"
 _MOST_LABELS = 1000  # From each end of the table.
+_MOST_WORDLESS = 20  # From each end of a block.
 _CHANCE_RULED_OUT = 5  # Among fewer numbers, one may well happen to be the sum of the others.
 
 
@@ -32,13 +39,32 @@ class Label(NamedTuple):
 
     row: int
     position: int
-    text: str
+    text: str  # Empty for a row that has only numbers.
 
 
 def labels_in(block: Block, columns: Sequence[Column]) -> list[Label]:
     descriptive = [block.column(column.position) for column in columns if column.type.kind not in NUMERIC]
     if len(descriptive) == len(columns):
         return []
+    return _worded(block, descriptive) + _wordless(block, descriptive)
+
+
+def _wordless(block: Block, descriptive: Sequence[Cells]) -> list[Label]:
+    if not descriptive or any(cells.count == len(block) for cells in descriptive):
+        return []
+    bare = pc.invert(any_of(cells.filled() for cells in descriptive))
+    if not 0 < bare.true_count <= len(block) // 2 + 1:
+        return []
+    part = block.take(pc.indices_nonzero(bare))
+    texts = [cells.text for cells in part.columns.values() if cells.text is not None]
+    no_words = [pc.invert(pc.match_substring_regex(text, r"\pL{4}").fill_null(False)) for text in texts]
+    rows = part.rows.filter(all_of(no_words)) if no_words else part.rows
+    return [
+        Label(row, -1, "") for row in rows[:_MOST_WORDLESS].to_pylist() + rows[-_MOST_WORDLESS:].to_pylist()
+    ]
+
+
+def _worded(block: Block, descriptive: Sequence[Cells]) -> list[Label]:
     texts = {at: cells.text for at, cells in block.columns.items() if cells.text is not None}
     rows = block.rows
     if len(descriptive) > 1:
@@ -53,7 +79,9 @@ def labels_in(block: Block, columns: Sequence[Column]) -> list[Label]:
     cells, at = pa.concat_arrays(list(texts.values())), list(texts)
     hits = pa.arange(0, len(cells))
     if len(cells) > 300:  # Below that, compiling the pattern costs more than it saves.
-        hits = pc.indices_nonzero(pc.match_substring_regex(cells, f"(?i){_WORDS}|{_ASIAN}"))
+        hits = pc.indices_nonzero(
+            pc.match_substring_regex(cells, f"(?i){_WORDS}|{_ASIAN}|{_BALANCE}|{_STARS}")
+        )
         cells = cells.take(hits)
     found = zip(hits.to_pylist(), cells.to_pylist(), strict=True)
     labels = [(divmod(hit, len(rows)), text) for hit, text in found if text and _LABEL.search(text[:200])]
@@ -98,10 +126,90 @@ class Totals:
             # With one row to add up, a customer called Total may simply have bought the same.
             spans = [(start, index)] if 2 <= index - start <= 10_000 else []
             spans += [(0, index)] if index == size - 1 > 1 else [(1, size)] if index == 0 < size - 2 else []
-            if self._looks_like_total(label, index) or any(self._sums_up(index, *span) for span in spans):
-                found.setdefault(label.row, label.text)
+            if self._is_total(label, index, spans):
+                found[label.row] = found.get(label.row) or label.text
                 start = index + 1
         return found
+
+    def _is_total(self, label: Label, index: int, spans: list[tuple[int, int]]) -> bool:
+        if not label.text:
+            return self._is_wordless_total(index, spans)
+        if re.search(_STARS, label.text) and self._described_by(index, label):
+            return False
+        if re.search(f"(?i){_BALANCE}", label.text):
+            # In a column of running balances, which nobody adds up, it does no harm.
+            if all(re.search("(?i)balance|saldo|solde", column.name) for column, _ in self._stated(index)):
+                return False
+        elif self._names_row_above(label, index):
+            spans = [*spans, (index - 1, index)]
+        return (
+            self._looks_like_total(label, index)
+            or any(self._sums_up(index, *span) for span in spans)
+            or self._is_dated_total(label, index)
+        )
+
+    def _described_by(self, index: int, label: Label) -> list[Column]:
+        """The descriptive columns that this row has, besides its label."""
+        others = (column for column in self.descriptive if column.position != label.position)
+        return [column for column in others if self.table[column.name][index].is_valid]
+
+    def _texts_beside(self, label: Label) -> pa.ChunkedArray | None:
+        own = (c for c in self.descriptive if c.position == label.position and c.type.kind is Kind.TEXT)
+        return next((self.table[column.name] for column in own), None)
+
+    def _names_row_above(self, label: Label, index: int) -> bool:
+        """As "North Total" does, under "North"."""
+        texts = self._texts_beside(label)
+        above = texts[index - 1].as_py() if texts is not None and index else None
+        return bool(
+            above and above != label.text and re.fullmatch(_BARE_LABEL, label.text.replace(above, ""))
+        )
+
+    def _is_dated_total(self, label: Label, index: int) -> bool:
+        """A last row with a date, a label that no other row has, and the largest number."""
+        texts = self._texts_beside(label)
+        if texts is None or not 1 < index == len(self.table) - 1 or not re.fullmatch(_BARE_LABEL, label.text):
+            return False
+        if any(column.type.kind not in TEMPORAL for column in self._described_by(index, label)):
+            return False
+        stated = self._stated(index)
+        largest = (pc.max(pc.abs(self.table[column.name][:index])).as_py() for column, _ in stated)
+        is_largest = [top is not None and abs(v) > top for top, (_, v) in zip(largest, stated, strict=True)]
+        return bool(stated) and all(is_largest) and texts.index(label.text).as_py() == index
+
+    def _is_wordless_total(self, index: int, spans: list[tuple[int, int]]) -> bool:
+        stated = [(column, value) for column, value in self._stated(index) if value]
+        texts = [self.table[column.name] for column in self.descriptive]
+        if not stated or not any(values.null_count * 2 <= len(values) for values in texts):
+            return False
+        always = sum(not values[:index].null_count for values in texts)
+        for span in spans:
+            summed = self._sums_up(index, *span)
+            # Where rows often lack a name, 1, 1, 2 is chance.
+            is_rare = any(values.null_count == 1 for values in texts)
+            if summed and (
+                is_rare or any(_digits(value) > 2 or value >= 100 for c, value in stated if c in summed)
+            ):
+                return True
+        below = [self.table[column.name][index + 1 :] for column in self.numeric]
+        # A total or two, such as a sum and an average, at the foot of rows that all have their names.
+        if index < 2 or not always or any(len(values) - values.null_count > 2 for values in below):
+            return False
+        if any(self._is_data(later) for later in range(index + 1, min(index + 10, len(self.table)))):
+            return False
+        return always > 1 or all(self._summarises(column, value, index) for column, value in stated)
+
+    def _is_data(self, index: int) -> bool:
+        return bool(self._stated(index)) and any(self.table[c.name][index].is_valid for c in self.descriptive)
+
+    def _summarises(self, column: Column, stated: Any, index: int) -> bool:
+        """Whether it is the mean of the rows above, or a sum whose range has not grown with them."""
+        above = self.table[column.name][:index].drop_null().cast(pa.float64(), safe=False)
+        if len(above) < 2:
+            return False
+        results = [pc.mean(above).as_py()] if pc.count_distinct(above).as_py() > 1 else []
+        results += pc.cumulative_sum(above)[1:][-20:].to_pylist() if _digits(stated) > 2 else []
+        return any(abs(result - float(stated)) <= 0.005 for result in results)
 
     def _looks_like_total(self, label: Label, index: int) -> bool:
         """It has numbers, and nothing else that the table's rows usually have."""
@@ -127,7 +235,7 @@ class Totals:
             return parts >= _CHANCE_RULED_OUT and len(summed) == len(stated)
         if self.descriptive and not any(self.table[c.name][index].is_valid for c in self.descriptive):
             return True
-        digits = max(len(re.sub(r"\D", "", _plain(stated[c.name])).strip("0")) for c in summed)
+        digits = max(_digits(stated[c.name]) for c in summed)
         return parts >= _CHANCE_RULED_OUT or (index > 1 and digits > 2)
 
     def verify_last(self) -> list[Flaw]:
@@ -153,6 +261,10 @@ class Totals:
         ]
 
 
+def _digits(number: object) -> int:
+    return len(re.sub(r"\D", "", _plain(number)).strip("0"))
+
+
 def _plain(number: object) -> str:
     text = f"{number:f}" if isinstance(number, Decimal) else spelled(number)
     return text.rstrip("0").rstrip(".") if len(text.partition(".")[2]) > 2 and "e" not in text else text
@@ -160,5 +272,12 @@ def _plain(number: object) -> str:
 
 def unwanted(row: int, label: str, *, is_last: bool) -> Flaw:
     advice = ", or set totals_row = true to have it checked and left out" if is_last else ""
-    named = f" ({quoted(label)})" if label else ""
-    return Flaw(row, (), f"this is a totals row{named}, which would be counted twice. Remove it{advice}.")
+    if re.search(f"(?i){_BALANCE}", label):
+        return Flaw(
+            row, (), f"this is a balance ({quoted(label)}), which would count as an entry. Remove it."
+        )
+    if not label:
+        problem = f"this looks like a totals row, which would be counted twice. Remove it{advice}."
+        return Flaw(row, (), f"{problem} If it is data, fill in its other cells.")
+    problem = f"this is a totals row ({quoted(label)}), which would be counted twice. Remove it{advice}."
+    return Flaw(row, (), problem)

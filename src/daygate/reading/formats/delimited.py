@@ -16,9 +16,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
-from daygate.config.inputs import FileInputConfig
+from daygate.config.inputs import FileInputConfig, Kind
 from daygate.reading import header as headers
-from daygate.reading.arrays import raw, whole
+from daygate.reading.arrays import first_true, raw, whole
 from daygate.reading.cells import MOST_COLUMNS, Block, Cells, Sheet
 from daygate.reading.rejection import Unreadable
 
@@ -27,6 +27,8 @@ _RARE_SEPARATORS = "~^¦:"
 _NONE = "\x1f"  # A table of one column has no separator, so its values may hold commas.
 _SEP_LINE = re.compile(rb'"?sep=([^\r\n"])"?[,;\t ]*(?:\r\n?|\n)', re.I)
 _LONGEST_FIELD = 1 << 24
+_NUMBERS = {Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT}
+_FIGURES = {*_NUMBERS, Kind.DATE, Kind.DATETIME}
 
 csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
 
@@ -62,8 +64,11 @@ def sheet_in(head: bytes, pieces: Iterator[bytes], spec: FileInputConfig) -> She
         present.sort(key=lambda separator: -first_line.count(separator.encode()))
         found = []
         for separator in (*present, _NONE, *(_RARE_SEPARATORS if spec.columns else "")):
-            found.append(search(separator))
-            if len(spec.columns) > 1 and (header := found[-1][1]) and header.complete:
+            header = search(separator)[1]
+            is_complete = bool(header and header.complete)
+            if is_complete or separator not in _RARE_SEPARATORS:
+                found.append((separator, header))
+            if is_complete and len(spec.columns) > 1:
                 break
     separator, header = max(found, key=merit)
     if header is None:
@@ -74,10 +79,21 @@ def sheet_in(head: bytes, pieces: Iterator[bytes], spec: FileInputConfig) -> She
     last_line, fields = next((end, fields) for line, end, fields in records if line == header.row)
     if len(fields) > MOST_COLUMNS:
         raise Unreadable(f"it has more than {MOST_COLUMNS:,} columns, so it is not a table.")
-    first_rows = list(islice((row for _, _, row in records if "".join(row).strip()), 20))
+    below = list(islice((record for record in records if "".join(record[2]).strip()), 20))
+    kinds = {name: spec.columns[name].kind for name in header.found if name in spec.columns}
+    # A block of filter settings may repeat the names above the real, wider header. It holds no figures.
+    for index, (line, end, row) in enumerate(below[:4] if _FIGURES & {*kinds.values()} else ()):
+        if re.search(r"\d", "".join(row)) and len(row) <= len(fields):
+            break
+        if len(row) > len(fields):
+            if (wider := headers.match(line, _names(row), spec.columns)).complete:
+                header, last_line, fields, below = wider, end, row, below[index + 1 :]
+            break
+    first_rows = [row for _, _, row in below]
     rest = head[sum(map(len, islice(_lines(head), last_line))) :]
     sheet = Sheet(None, lambda: parser.blocks(), unit="line", header=header, width=_width(fields, first_rows))
-    parser = _Parser(separator, sheet, last_line + 1, _between_records(chain([rest], pieces)))
+    figures = {header.positions[name]: kind for name, kind in kinds.items() if kind in _FIGURES}
+    parser = _Parser(separator, sheet, last_line + 1, _between_records(chain([rest], pieces)), figures)
     return sheet
 
 
@@ -122,6 +138,12 @@ def _width(header: list[str], rows: list[list[str]]) -> int:
     return max([len(header), *alike], key=alike.count)
 
 
+def _is_small_print(fields: list[str], width: int) -> bool:
+    """A sentence by itself, past the table's last column."""
+    texts = _names(fields)
+    return len(texts) == 1 and min(texts) >= width and len(texts[min(texts)].split()) > 3
+
+
 def _between_records(pieces: Iterator[bytes]) -> Iterator[bytes]:
     """Moves a cut that seems to be inside a quoted value. It is only for speed: any line's end will do."""
     held = b""
@@ -138,7 +160,10 @@ def _between_records(pieces: Iterator[bytes]) -> Iterator[bytes]:
 
 
 class _Parser:
-    def __init__(self, separator: str, sheet: Sheet, line: int, pieces: Iterator[bytes]) -> None:
+    def __init__(
+        self, separator: str, sheet: Sheet, line: int, pieces: Iterator[bytes], figures: dict[int, Kind]
+    ) -> None:
+        self.figures = figures  # The columns that are declared as numbers or dates.
         self.separator, self.sheet, self.line, self.pieces = separator, sheet, line, pieces
         self.width = sheet.width
         sep = f"\\x{ord(separator):02x}"
@@ -159,10 +184,29 @@ class _Parser:
 
     def blocks(self) -> Iterator[Block]:
         for piece in self.pieces:
-            if (block := self._regular(piece)) is not None:
-                yield block
-            else:
-                yield from self._irregular(piece)
+            regular = self._regular(piece)
+            for block in self._irregular(piece) if regular is None else [regular]:
+                if (index := self._split_number(block)) is None:
+                    yield block
+                    continue
+                yield block.take(slice(index))  # The table may end above it.
+                problem = (
+                    "a comma has split the last number in two. Put quotes around it, or use a decimal point."
+                )
+                raise Unreadable(problem, line=block.rows[index].as_py())
+
+    def _split_number(self, block: Block) -> int | None:
+        """The first row in which a number such as 1,50 runs on under an empty last heading."""
+        last = max(self.sheet.header.names) if self.sheet.header else 0
+        if self.separator != "," or self.figures.get(last) not in _NUMBERS:
+            return None
+        start, rest = block.column(last).text, block.column(last + 1).text
+        if start is None or rest is None or rest.null_count == len(rest):
+            return None
+        if pc.match_substring_regex(rest, r"^(\d*|\d{3}\.\d+)$").false_count:
+            return None
+        is_whole = pc.match_substring_regex(start, r"^\W*\d+(\.\d{3})*$")
+        return first_true(pc.and_(is_whole, pc.not_equal(rest, "")).fill_null(False))
 
     def _regular(self, piece: bytes) -> Block | None:
         # Arrow would make a whole row of each blank line. A sample of the bytes shows if there are many.
@@ -184,12 +228,17 @@ class _Parser:
             return None
         texts = list(map(whole, table.columns))
         rows = pa.arange(self.line, self.line + len(table))
-        self.line += len(table)
+        lines = len(table)
         for text in texts if b'"' in piece else ():
             if b"\n" in raw(text):
                 breaks = pc.count_substring(text, "\n").fill_null(0)
+                held = pc.count_substring(text, self.separator)
+                as_rows = pc.and_(pc.greater(held, 0), pc.equal(held, pc.multiply(breaks, self.width - 1)))
+                if as_rows.true_count:  # A stray quote may have swallowed them.
+                    return None
                 rows = pc.add(rows, pc.subtract(pc.cumulative_sum(breaks), breaks))
-                self.line += pc.sum(breaks).as_py()
+                lines += pc.sum(breaks).as_py()
+        self.line += lines
         return Block(rows, {at: Cells(len(table), text) for at, text in enumerate(texts)})
 
     def _irregular(self, piece: bytes) -> Iterator[Block]:
@@ -219,7 +268,16 @@ class _Parser:
                         break
                     # Many programs that write tabs do not quote at all, so this quote is just a character.
                     fields, failure = record[0].rstrip("\r\n").split("\t"), None
-                if len(fields) < self.width and record[-1][-1] not in "\r\n":
+                if len(record) > 1 and self._are_rows(record):
+                    problem = (
+                        f"a quote joins this line and the next {len(record) - 1} into one row, but each "
+                        'looks like a row. Remove the quote, or put its value in quotes and write it as "".'
+                    )
+                    failure = Unreadable(problem, line=self.line)
+                    break
+                if len(fields) > self.width and _is_small_print(fields, self.width):
+                    fields = []
+                if len(fields) < self.width and fields and record[-1][-1] not in "\r\n":
                     self.sheet.cut_at = self.line
                 numbers.append(self.line)
                 rows.append(fields)
@@ -235,6 +293,17 @@ class _Parser:
         # Raised only if the table is still being read: it may have ended at a blank row.
         if failure:
             raise failure
+
+    def _are_rows(self, lines: list[str]) -> bool:
+        """Whether these lines of one record are rows, if their quotes are ditto marks or inches."""
+        rows = [line.rstrip("\r\n").split(self.separator) for line in lines]
+        if self.width < 2 or any(len(row) != self.width for row in rows):
+            return False
+        # An address of two lines may well hold a comma, but hardly a tab.
+        if self.separator == "\t" or all('"' in row for row in (rows[0], rows[-1])):
+            return True
+        figures = [row[at] for row in rows for at in self.figures]
+        return bool(figures) and all(re.fullmatch(r"[^\w\"]*\d[^A-Za-z\"]*", text) for text in figures)
 
     def _failure(self, record: str, ran_out: bool) -> Unreadable | None:
         if ran_out:

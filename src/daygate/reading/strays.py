@@ -1,0 +1,119 @@
+"""Finds the rows of a table that are not its data: ruled lines, notes, and rows pasted in the wrong place.
+
+Each search starts with a test that makes no pass over the cells of a clean block.
+"""
+
+import re
+from collections.abc import Collection
+from functools import reduce
+from itertools import groupby, pairwise
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from daygate.reading.arrays import all_of, any_of, positions, raw
+from daygate.reading.cells import Block, spelled
+from daygate.reading.header import Header
+from daygate.reading.rejection import FAULTS_SHOWN, Flaw, letters, quoted
+
+_CUT_SHORT = "Exported data exceeded the allowed volume"  # Power BI's words.
+_FOOTER = (
+    rf"(?i)(page|seite|p[aá]gina) \d+ ?(of|von|sur|van|d[ei]|/) ?\d+$|applied filters:|no filters applied"
+    rf"|\(\d+ rows?( affected)?\)$|{_CUT_SHORT}"
+)
+_MOST_NOTES = 1000
+
+
+def ruled_lines(block: Block, header: Header) -> list[int]:
+    """The rows of dashes that database tools and SAP draw."""
+    edges = (block.column(at).text for at in {0, min(header.names, default=0)})
+    if len(header.names) < 2 or not any(t is not None and re.search(b"--|==", _ends(t)) for t in edges):
+        return []
+    texts = [cells.text for cells in block.columns.values() if cells.text is not None]
+    masks = [pc.match_substring_regex(text, r"^[-=+|: ]*$").fill_null(True) for text in texts]
+    masks += [a.is_null() for cells in block.columns.values() for a in cells.layers if a is not cells.text]
+    drawn = any_of(pc.match_substring_regex(text, "---|===").fill_null(False) for text in texts)
+    return positions(all_of([drawn, *masks]))
+
+
+def _ends(text: pa.Array) -> bytes:
+    """A table that has ruled lines has one near the start or the end of a block."""
+    return raw(text) if len(text) <= 400 else raw(text[:200]) + raw(text[-200:])
+
+
+def notes(block: Block, data: pa.Array | None, header: Header, repeats: Collection[int]) -> dict[int, Flaw]:
+    """Texts that stand alone in their rows, apart from the table. `data` marks the rows that would load."""
+    size = len(block)
+    if len(header.names) < 2 or sum(cells.count == size for cells in block.columns.values()) > 1:
+        return {}
+    counts = reduce(pc.add, (c.filled().cast(pa.int32()) for c in block.columns.values()), pa.repeat(0, size))
+    lone, full = pc.equal(counts, 1), pc.greater(counts, 1)
+    if data is not None:
+        lone, full = pc.and_(lone, data), pc.and_(full, data)
+    if not 0 < lone.true_count <= _MOST_NOTES or not full.true_count:
+        return {}
+    cells = {index: next(iter(block.row(index).values())) for index in positions(lone)}
+    texts = {
+        index: cell for index, cell in cells.items() if type(cell) is str and re.search(r"[^\W\d]", cell)
+    }
+    found = {index for index, text in texts.items() if re.match(_FOOTER, text)}
+    rows, used = block.rows.to_pylist(), positions(pc.greater(counts, 0))
+    whole = positions(full)
+    apart = _set_apart(list(cells), used, rows, repeats, whole)
+    # If other rows have a single value too, that is just how this table is.
+    if apart | found == cells.keys():
+        found |= apart & texts.keys()
+    ends_table = rows[whole[-1]] - rows[whole[0]] == len(whole) - 1
+    return {i: _note(rows[i], texts[i], ends_table and i in apart and i > whole[-1]) for i in sorted(found)}
+
+
+def _set_apart(
+    lone: list[int], used: list[int], rows: list[int], repeats: Collection[int], whole: list[int]
+) -> set[int]:
+    """Those in a run of lone cells that follows a blank row, or comes before a repeat of the header."""
+    # In a double-spaced file a blank row means nothing.
+    is_spaced = len(whole) > 1 and all(rows[b] - rows[a] > 1 for a, b in pairwise(whole))
+    alone, headers, apart, place = set(lone), set(repeats), set(), 0
+    for is_lone, group in groupby(used, alone.__contains__):
+        run = list(group)
+        if is_lone:
+            after = place + len(run)
+            heads_page = after < len(used) and used[after] in headers
+            is_below_gap = False
+            for at in range(place, after):
+                is_below_gap |= at > 0 and not is_spaced and rows[used[at]] - rows[used[at - 1]] > 1
+                if is_below_gap or heads_page:
+                    apart.add(used[at])
+        place += len(run)
+    return apart
+
+
+def _note(row: int, text: str, is_below_table: bool) -> Flaw:
+    if text.startswith(_CUT_SHORT):
+        return Flaw(row, (), f"the export says that it lacks rows: {quoted(text)}. Export it in parts.")
+    advice = ", or set stop_at_blank_row = true" if is_below_table else ""
+    problem = f"{quoted(text)} stands alone, so it looks like a note. Remove it{advice}."
+    return Flaw(row, (), f"{problem} If it is data, fill in its row.")
+
+
+def shifted_rows(block: Block, data: pa.Array, header: Header) -> list[Flaw]:
+    """Rows of the table's shape that lie beside its columns, where they would pass for blank."""
+    unnamed = [cells for at, cells in block.columns.items() if at not in header.names and cells.count]
+    if not unnamed or len(header.names) < 2 or not data.false_count:
+        return []
+    beside = any_of(cells.filled() for cells in unnamed)
+    if pc.and_(beside, data).true_count:  # Something else is kept beside the table.
+        return []
+    shape, last, flaws = sorted(header.names), max(positions(data), default=-1), []
+    for index in positions(beside, FAULTS_SHOWN):
+        cells = block.row(index)
+        first = min(cells)
+        fits = list(cells) == [at + first - shape[0] for at in shape]
+        # Below the table, a pair of cells is more likely a label and its figure.
+        if fits and (index < last or len(shape) > 2):
+            problem = (
+                f"{quoted(spelled(cells[first]))} starts a row in column {letters(first)}, but the table "
+                f"starts in column {letters(shape[0])}. Move the row under its headings, or remove it."
+            )
+            flaws.append(Flaw(block.rows[index].as_py(), (), problem))
+    return flaws
