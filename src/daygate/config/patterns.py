@@ -19,8 +19,13 @@ _DIRECTIVES = {
     "b": "[a-z]{3}",
     "B": "[a-z]{3,9}",
 }
-# What browsers and file managers add to a second copy. Captured, it would make "leeds (1)" a branch.
-_COPY_MARK = re.compile(r"(?: ?\(\d{1,3}\)| - copy| copy(?: \d{1,3})?)+(?=\.\w+$)", re.IGNORECASE)
+# What browsers, file managers and Excel add to a second copy. Captured, it would make "leeds (1)" a branch.
+_COPY = "copy|kopie|copie|c[oó]pia|kopia|kopio?|копия|副本|コピー|복사본"
+_COPY_MARK = (
+    rf"(?i)^(?:(?:{_COPY}|backup)(?: \(\d{{1,3}}\))? (?:of|von|van|de|di|av|af) )+"
+    rf"|(?: ?\(\d{{1,3}}\)| [-–—] (?:{_COPY})| (?:copy|kopie|copie|copia)(?: \d{{1,3}})?"
+    r"|\.(?:[ct]sv|xls[xmb]?|ods))+(?=\.\w+$)"
+)
 
 
 class Pattern(Struct, Value, frozen=True):
@@ -44,7 +49,7 @@ class Pattern(Struct, Value, frozen=True):
         """The captured fields as text, with dates in ISO form, or None if the name does not fit."""
         expression, forms = _compile(self.text)
         name = unicodedata.normalize("NFC", name)
-        found = re.fullmatch(expression, _COPY_MARK.sub("", name)) or re.fullmatch(expression, name)
+        found = re.fullmatch(expression, re.sub(_COPY_MARK, "", name)) or re.fullmatch(expression, name)
         if not found:
             return None
         try:

@@ -71,6 +71,17 @@ def look(site: Site, force: str | None = None) -> list[Arrival]:
     return arrivals
 
 
+def misplaced(site: Site) -> list[Arrival]:
+    """Files that would be taken, but were dropped beside inbox/. They may be templates, so none is."""
+    found, now = [], site.clock.now()
+    for name, (place, facts) in listed(site.folders.top).items():
+        if not facts.is_folder and _has_table_suffix(name) and not name.lower().endswith(".txt"):
+            claim = Claim(site.name, name, now, now, now.timestamp())
+            found.append(arrival := _arrival(site, place, facts, claim, claimed=False))
+            arrival.waiting = f"{name} is beside the inbox folder. To have it loaded, move it inside."
+    return [arrival for arrival in found if arrival.fields is not None]
+
+
 def together(site: Site, arrivals: list[Arrival]) -> Iterator[list[Arrival]]:
     """The arrivals in order, with possible rivals whose order cannot be told kept in one list."""
     if site.spec.load.mode is Mode.APPEND:

@@ -3,11 +3,13 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from daygate.config.inputs import Kind
 from daygate.config.loads import Mode
 from daygate.inbox import packing
 from daygate.inbox.arrivals import SAME_MOMENT
@@ -29,19 +31,58 @@ class Judge:
         self._accepted: list[Delivery] = []  # In this batch, so not yet in the ledger.
         self._positions: dict[str | None, list[int]] = defaultdict(list)  # Of those, by their rows.
         self._keys: dict[str | None, pa.Table] = {}  # By store key.
+        self._dates = [
+            name
+            for name, type in site.spec.captured.items()
+            if self._has_versions
+            and type.kind in (Kind.DATE, Kind.DATETIME)
+            and name not in site.spec.load.keys
+        ]
 
-    def decide(self, drafts: Sequence[Draft]) -> None:
-        """`drafts` are in order of rank."""
+    def decide(self, drafts: list[Draft]) -> None:
+        """`drafts` come in order of rank, and are left in the order in which they take effect."""
         self._keys |= {d.delivery.store_key: d.keys for d in drafts if d.keys is not None}
         for draft in drafts:
             self._hold_if_old(draft)
         if self._has_versions:
             self._reject_ties([draft for draft in drafts if _is_open(draft)])
+        if self._dates:
+            self._order_by_date(drafts)
+        goes_stale = bool(self._dates) and self._site.layout.replaces_files
         for draft in drafts:
             self._hold_if_repeated(draft)
+            if goes_stale:
+                self._hold_if_dated_earlier(draft)
             if draft.delivery.outcome is Outcome.LOADED:
                 self._positions[draft.delivery.rows_hash].append(len(self._accepted))
                 self._accepted.append(draft.delivery)
+
+    def _dated(self, delivery: Delivery) -> list[str]:
+        """The dates in its name that `load` does not go by. They are in ISO form, so they sort as text."""
+        return [delivery.fields.get(name, "") for name in self._dates]
+
+    def _order_by_date(self, drafts: list[Draft]) -> None:
+        """Only among files that arrived together."""
+        starts: list[float] = []
+        for index, draft in enumerate(drafts):
+            is_tied = index and draft.rank - drafts[index - 1].rank < SAME_MOMENT
+            starts.append(starts[-1] if is_tied else draft.rank)
+        pairs = sorted(zip(starts, drafts, strict=True), key=lambda p: (p[0], self._dated(p[1].delivery)))
+        drafts[:] = [draft for _, draft in pairs]
+
+    @cached_property
+    def _in_effect(self) -> dict[str, Delivery]:
+        """By slot."""
+        with self._site.ledger.read() as tx:
+            return {delivery.slot: delivery for delivery in deliveries.in_effect(tx, self._site.name)}
+
+    def _hold_if_dated_earlier(self, draft: Draft) -> None:
+        new = draft.delivery
+        current = self._in_effect.get(new.slot)
+        if _is_open(draft) and current and self._dated(new) < self._dated(current):
+            self._reject(draft, f"{new.file} is dated before {current.file}, which it would replace")
+        elif new.outcome is Outcome.LOADED:
+            self._in_effect[new.slot] = new
 
     def _hold_if_old(self, draft: Draft) -> None:
         """Against what the ledger has."""
@@ -50,10 +91,10 @@ class Judge:
         new, site = draft.delivery, self._site
         with site.ledger.read() as tx:
             alike = [d for key in draft.row_hashes for d in deliveries.with_rows(tx, site.name, key)]
-            twins = [
-                d for d in alike if d.outcome is Outcome.LOADED and not d.undone_at and same_fields(d, new)
-            ]
-            twin = max(twins, key=lambda d: d.id, default=None)
+            # The same bytes give other rows once a column is added, or a key such as date_order is corrected.
+            twin = _last_twin(new, alike) or _last_twin(
+                new, deliveries.with_bytes(tx, site.name, new.bytes_hash or "")
+            )
             if not self._has_versions:
                 later = deliveries.get_all(tx, [twin.superseded_by] if twin and twin.superseded_by else [])
             elif twin:
@@ -81,9 +122,15 @@ class Judge:
         if newer := self._last_to_differ(twin, later):
             first = "" if name == twin.file else f" (first sent as {twin.file})"
             self._reject(draft, f"{name}{first} is an earlier version, since corrected by {newer.file}")
-        else:
+        elif twin.rows_hash == draft.delivery.rows_hash:
             draft.hold(
                 Outcome.DUPLICATE, f"{name} has the same rows as {twin.file}, which is already loaded."
+            )
+        elif not self._has_versions:
+            draft.hold(
+                Outcome.DUPLICATE,
+                f"{name} repeats {twin.file}, which was loaded under earlier settings. To have it read "
+                f"under the present ones, run `daygate undo {twin.id}` and send it again.",
             )
 
     def _reject(self, draft: Draft, sentence: str) -> None:
@@ -99,7 +146,7 @@ class Judge:
             slots[draft.delivery.slot].append(draft)
         for rivals in slots.values():
             found = [
-                (draft, self._last_to_differ(draft.delivery, _tied_with(draft, rivals)))
+                (draft, self._last_to_differ(draft.delivery, self._tied_with(draft, rivals)))
                 for draft in self._contested(rivals)
             ]
             for draft, other in found:
@@ -111,6 +158,12 @@ class Judge:
                         "together, so which is the later cannot be told, and neither was loaded. Move the "
                         "right one back to the inbox or, if both are needed, one after the other.",
                     )
+
+    def _tied_with(self, draft: Draft, rivals: Sequence[Draft]) -> list[Delivery]:
+        first = bisect_right(rivals, draft.rank - SAME_MOMENT, key=lambda rival: rival.rank)
+        last = bisect_left(rivals, draft.rank + SAME_MOMENT, key=lambda rival: rival.rank)
+        others = (rival.delivery for rival in rivals[first:last] if rival is not draft)
+        return [other for other in others if self._dated(other) == self._dated(draft.delivery)]
 
     def _contested(self, rivals: Sequence[Draft]) -> Sequence[Draft]:
         """Those that arrived with another, and share a key with any."""
@@ -168,7 +221,6 @@ def _is_open(draft: Draft) -> bool:
     return draft.delivery.outcome is Outcome.LOADED and not draft.arrival.forced
 
 
-def _tied_with(draft: Draft, rivals: Sequence[Draft]) -> list[Delivery]:
-    first = bisect_right(rivals, draft.rank - SAME_MOMENT, key=lambda rival: rival.rank)
-    last = bisect_left(rivals, draft.rank + SAME_MOMENT, key=lambda rival: rival.rank)
-    return [rival.delivery for rival in rivals[first:last] if rival is not draft]
+def _last_twin(new: Delivery, alike: Sequence[Delivery]) -> Delivery | None:
+    twins = (d for d in alike if d.outcome is Outcome.LOADED and not d.undone_at and same_fields(d, new))
+    return max(twins, key=lambda d: d.id, default=None)
