@@ -111,6 +111,16 @@ def test_a_sheet_with_a_renamed_column_is_not_left_out(book):
     ]
 
 
+def test_a_sheet_that_goes_on_without_a_header_is_not_left_out(book):
+    first = [list(THREE), ["a", "Acme", 1]]
+    assert "but for the header" in reason(book(One=first, Two=[["b", "Bolt", 2]]), THREE)
+    assert rows(book(One=first, Pivot=[["Year", 2026, 2027], ["Acme", 1, 2]]), THREE) == first[1:]
+
+
+def test_a_control_total_may_stand_alone_below_a_blank_row(csv):
+    assert len(rows(csv("id,amount/a,EUR 1.50/b,EUR 2.25//,EUR 3.75"), TWO, totals_row=True)) == 2
+
+
 def test_a_row_pasted_beside_the_table_is_not_taken_for_blank(book):
     grid = [["id", "amount"], ["a", 1], [None, None, "b", 2], ["c", 3]]
     assert 'row 3: "b" starts a row in column C' in reason(book(S=grid), TWO)

@@ -62,8 +62,13 @@ def locate(sheets: Sequence[Sheet], declared: Collection[str], file: str, wanted
     body = holding[0] if holding else max(headed, key=lambda pair: headers.closeness(pair[1]))[0]
     found = headers.check(body.header, declared, body.place)
     for other, header in headed:
-        if not header.complete and not other.sheet.hidden and _is_renamed(header, found):
-            _refuse_second_sheet(other, header, body, declared)
+        if header.complete or other.sheet.hidden:
+            continue
+        if _is_renamed(header, found) and _body(other.sheet, list(header.found), other.place).has_rows():
+            missing = next(name for name in declared if name not in header.found)
+            raise _left_out(other, body, f"the column {quoted(missing)}")
+        if _is_continuation(header, found, body):
+            raise _left_out(other, body, "the header")
     return body
 
 
@@ -76,15 +81,25 @@ def _is_renamed(header: Header, whole: Header) -> bool:
     return len(changed) == 1 and (len(whole.names) > 3 or headers.is_alike(*changed[0]))
 
 
-def _refuse_second_sheet(other: Body, header: Header, chosen: Body, declared: Collection[str]) -> None:
-    if _body(other.sheet, list(header.found), other.place).has_rows():
-        missing = next(name for name in declared if name not in header.found)
-        name = quoted(chosen.sheet.name or "")
-        raise Rejected(
-            f"{other.place}: this sheet is like {name} but for the column {quoted(missing)}, and its rows "
-            "would be left out. Put all the rows on one sheet, or name the one to read, "
-            f"as in sheet = {name}."
-        )
+def _is_continuation(likeliest: Header, whole: Header, body: Body) -> bool:
+    """Whether a sheet's likeliest header is just one more row of the table. Two columns prove too little."""
+    if likeliest.found or len(whole.names) < 3 or likeliest.names.keys() != whole.names.keys():
+        return False
+    block = next(body.blocks, None)
+    if block is None:
+        return False
+    body.blocks = chain([block], body.blocks)
+    first = next((names for _, names in _rows_as_text(block) if names), {})
+    ours, theirs = ({at: headers.is_wordy(t) for at, t in row.items()} for row in (first, likeliest.names))
+    return ours == theirs and not all(ours.values())
+
+
+def _left_out(other: Body, chosen: Body, lacking: str) -> Rejected:
+    name = quoted(chosen.sheet.name or "")
+    return Rejected(
+        f"{other.place}: this sheet is like {name} but for {lacking}, and its rows would be left out. "
+        f"Put all the rows on one sheet, or name the one to read, as in sheet = {name}."
+    )
 
 
 class SeveralSheets(Rejected):
@@ -180,6 +195,7 @@ def data_rows(block: Block, header: Header) -> tuple[Block, list[Flaw]]:
     declared = header.positions
     keep = filled(block, declared.values())
     flaws = [] if keep is None else strays.shifted_rows(block, keep, header)
+    may_have_notes = strays.may_have_notes(block, keep, header)
     repeats: list[int] = []
     first = min(declared.values())
     text = block.column(first).text
@@ -194,7 +210,7 @@ def data_rows(block: Block, header: Header) -> tuple[Block, list[Flaw]]:
                     problem = "the header is repeated with its columns in another order. Send one table."
                     flaws.append(Flaw(block.rows[index].as_py(), (), problem))
     keep = _except(keep, repeats + strays.ruled_lines(block, header), len(block))
-    notes = strays.notes(block, keep, header, repeats)
+    notes = strays.notes(block, keep, header, repeats) if may_have_notes else {}
     keep = _except(keep, list(notes), len(block))
     flaws += notes.values()
     return (block if keep is None or not keep.false_count else block.take(pc.indices_nonzero(keep))), flaws

@@ -100,10 +100,10 @@ def search(rows: Iterable[tuple[int, Names]], declared: Collection[str]) -> Head
 
 
 def closeness(header: Header) -> tuple[bool, int, int]:
-    return header.complete, len(header.found), sum(map(_is_wordy, header.names.values()))
+    return header.complete, len(header.found), sum(map(is_wordy, header.names.values()))
 
 
-def _is_wordy(text: str) -> bool:
+def is_wordy(text: str) -> bool:
     return any(character.isalpha() for character in text)
 
 
@@ -113,12 +113,12 @@ def _guess(rows: list[tuple[int, Names]]) -> Header | None:
         return None
     usual, _ = max(Counter(len(names) for _, names in rows).items(), key=lambda item: item[0] * item[1])
     number, names = next(row for row in rows if len(row[1]) >= usual)
-    if not all(map(_is_wordy, names.values())):  # Perhaps that is data, under a header with a gap in it.
+    if not all(map(is_wordy, names.values())):  # Perhaps that is data, under a header with a gap in it.
         above = [row for row in rows if row[0] < number][-1:]
-        if above and len(above[0][1]) >= max(2, usual * 0.6) and all(map(_is_wordy, above[0][1].values())):
+        if above and len(above[0][1]) >= max(2, usual * 0.6) and all(map(is_wordy, above[0][1].values())):
             number, names = above[0]
     found = {name: [at] for at, name in distinct_names(names)}
-    return Header(number, names, found, complete=any(map(_is_wordy, names.values())))
+    return Header(number, names, found, complete=any(map(is_wordy, names.values())))
 
 
 def distinct_names(names: Names) -> Iterator[tuple[int, str]]:

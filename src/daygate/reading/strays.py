@@ -21,6 +21,7 @@ _FOOTER = (
     rf"(?i)(page|seite|p[aá]gina) \d+ ?(of|von|sur|van|d[ei]|/) ?\d+$|applied filters:|no filters applied"
     rf"|\(\d+ rows?( affected)?\)$|{_CUT_SHORT}"
 )
+_FIGURE = r"\D{0,4}\d[\d\W]*\D{0,4}|[\d\W]*"  # An amount, a date or a short id.
 _MOST_NOTES = 1000
 
 
@@ -41,11 +42,18 @@ def _ends(text: pa.Array) -> bytes:
     return raw(text) if len(text) <= 400 else raw(text[:200]) + raw(text[-200:])
 
 
+def may_have_notes(block: Block, data: pa.Array | None, header: Header) -> bool:
+    """Not if two columns are filled in every row. `data` marks the rows that have a declared value."""
+    if data is None:
+        full = sum(cells.count == len(block) for cells in block.columns.values())
+    else:
+        full = sum(block.column(at).count == data.true_count for at in header.positions.values())
+    return full < 2 <= len(header.names)
+
+
 def notes(block: Block, data: pa.Array | None, header: Header, repeats: Collection[int]) -> dict[int, Flaw]:
     """Texts that stand alone in their rows, apart from the table. `data` marks the rows that would load."""
     size = len(block)
-    if len(header.names) < 2 or sum(cells.count == size for cells in block.columns.values()) > 1:
-        return {}
     counts = reduce(pc.add, (c.filled().cast(pa.int32()) for c in block.columns.values()), pa.repeat(0, size))
     lone, full = pc.equal(counts, 1), pc.greater(counts, 1)
     if data is not None:
@@ -54,7 +62,7 @@ def notes(block: Block, data: pa.Array | None, header: Header, repeats: Collecti
         return {}
     cells = {index: next(iter(block.row(index).values())) for index in positions(lone)}
     texts = {
-        index: cell for index, cell in cells.items() if type(cell) is str and re.search(r"[^\W\d]", cell)
+        index: cell for index, cell in cells.items() if type(cell) is str and not re.fullmatch(_FIGURE, cell)
     }
     found = {index for index, text in texts.items() if re.match(_FOOTER, text)}
     rows, used = block.rows.to_pylist(), positions(pc.greater(counts, 0))

@@ -18,17 +18,18 @@ import pyarrow.csv as arrow_csv
 
 from daygate.config.inputs import FileInputConfig, Kind
 from daygate.reading import header as headers
-from daygate.reading.arrays import first_true, raw, whole
+from daygate.reading.arrays import raw, whole
 from daygate.reading.cells import MOST_COLUMNS, Block, Cells, Sheet
+from daygate.reading.formats import misquoting
 from daygate.reading.rejection import Unreadable
+from daygate.reading.values import NUMERIC, TEMPORAL
 
 _SEPARATORS = ",;\t|"
 _RARE_SEPARATORS = "~^¦:"
 _NONE = "\x1f"  # A table of one column has no separator, so its values may hold commas.
 _SEP_LINE = re.compile(rb'"?sep=([^\r\n"])"?[,;\t ]*(?:\r\n?|\n)', re.I)
 _LONGEST_FIELD = 1 << 24
-_NUMBERS = {Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT}
-_FIGURES = {*_NUMBERS, Kind.DATE, Kind.DATETIME}
+_FIGURES = {*NUMERIC, *TEMPORAL}
 
 csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
 
@@ -186,7 +187,9 @@ class _Parser:
         for piece in self.pieces:
             regular = self._regular(piece)
             for block in self._irregular(piece) if regular is None else [regular]:
-                if (index := self._split_number(block)) is None:
+                if (
+                    index := misquoting.split_number(block, self.sheet, self.separator, self.figures)
+                ) is None:
                     yield block
                     continue
                 yield block.take(slice(index))  # The table may end above it.
@@ -194,19 +197,6 @@ class _Parser:
                     "a comma has split the last number in two. Put quotes around it, or use a decimal point."
                 )
                 raise Unreadable(problem, line=block.rows[index].as_py())
-
-    def _split_number(self, block: Block) -> int | None:
-        """The first row in which a number such as 1,50 runs on under an empty last heading."""
-        last = max(self.sheet.header.names) if self.sheet.header else 0
-        if self.separator != "," or self.figures.get(last) not in _NUMBERS:
-            return None
-        start, rest = block.column(last).text, block.column(last + 1).text
-        if start is None or rest is None or rest.null_count == len(rest):
-            return None
-        if pc.match_substring_regex(rest, r"^(\d*|\d{3}\.\d+)$").false_count:
-            return None
-        is_whole = pc.match_substring_regex(start, r"^\W*\d+(\.\d{3})*$")
-        return first_true(pc.and_(is_whole, pc.not_equal(rest, "")).fill_null(False))
 
     def _regular(self, piece: bytes) -> Block | None:
         # Arrow would make a whole row of each blank line. A sample of the bytes shows if there are many.
@@ -268,9 +258,9 @@ class _Parser:
                         break
                     # Many programs that write tabs do not quote at all, so this quote is just a character.
                     fields, failure = record[0].rstrip("\r\n").split("\t"), None
-                if len(record) > 1 and self._are_rows(record):
+                if len(record) > 1 and misquoting.are_rows(record, self.separator, self.width, self.figures):
                     problem = (
-                        f"a quote joins this line and the next {len(record) - 1} into one row, but each "
+                        f"a quote joins lines {self.line} to {self.line + len(record) - 1}, but each "
                         'looks like a row. Remove the quote, or put its value in quotes and write it as "".'
                     )
                     failure = Unreadable(problem, line=self.line)
@@ -293,17 +283,6 @@ class _Parser:
         # Raised only if the table is still being read: it may have ended at a blank row.
         if failure:
             raise failure
-
-    def _are_rows(self, lines: list[str]) -> bool:
-        """Whether these lines of one record are rows, if their quotes are ditto marks or inches."""
-        rows = [line.rstrip("\r\n").split(self.separator) for line in lines]
-        if self.width < 2 or any(len(row) != self.width for row in rows):
-            return False
-        # An address of two lines may well hold a comma, but hardly a tab.
-        if self.separator == "\t" or all('"' in row for row in (rows[0], rows[-1])):
-            return True
-        figures = [row[at] for row in rows for at in self.figures]
-        return bool(figures) and all(re.fullmatch(r"[^\w\"]*\d[^A-Za-z\"]*", text) for text in figures)
 
     def _failure(self, record: str, ran_out: bool) -> Unreadable | None:
         if ran_out:
