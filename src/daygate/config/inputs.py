@@ -62,7 +62,8 @@ class InputConfig(Section, frozen=True, kw_only=True):
     columns: Annotated[dict[str, ColumnType], Key("Column names and types. Other columns are ignored.")] = {}
     required: Annotated[tuple[str, ...], Key("Columns in which no cell may be empty.")] = ()
     date_order: Annotated[
-        Literal["dmy", "mdy"] | None, Key("Settles dates such as 03/04/2027 when the data cannot.")
+        Literal["dmy", "mdy", "ymd"] | None,
+        Key("Settles dates such as 03/04/2027 and 27-01-15 when the data cannot."),
     ] = None
     decimal: Annotated[
         Literal[",", "."] | None,

@@ -8,13 +8,14 @@ from zoneinfo import ZoneInfo
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daygate.config.inputs import ColumnType, InputConfig
+from daygate.config.inputs import ColumnType, InputConfig, Kind
 from daygate.reading.arrays import positions
-from daygate.reading.cells import Cells, spelled
+from daygate.reading.cells import Cells, Sheet, spelled
 from daygate.reading.rejection import FAULTS_SHOWN, Flaw, Place, quoted
-from daygate.reading.values import NUMERIC, TEMPORAL, convert, swaps
-from daygate.reading.values.advice import READINGS, key_for, misfit, readings_of
+from daygate.reading.values import NUMERIC, TEMPORAL, convert, customs, swaps
+from daygate.reading.values.advice import READINGS, misfit, readings_of, ways_to_settle
 from daygate.reading.values.context import DOUBT, Context
+from daygate.reading.values.number_formats import SIDES, labels_in
 from daygate.reading.values.text import without_nulls
 
 
@@ -39,6 +40,7 @@ class Piece:
     typed_by_hand: pa.Array | None = None  # Which of its dates were text such as 31/01/2027,
     date_cells: pa.Array | None = None  # and which were date cells.
     undecided: Cells | None = None  # Kept while the text could be read in two ways.
+    labels: dict[str, Example] = field(default_factory=dict)  # What number formats add, such as € or Cr.
 
 
 @dataclass(slots=True)
@@ -67,6 +69,8 @@ class Column:
 
         proofs, units = ({k: example(i) for k, i in seen.items()} for seen in (context.proofs, context.units))
         piece = Piece(rows, values, proofs, units, undecided=cells if DOUBT in proofs else None)
+        if self.type.kind in NUMERIC:
+            piece.labels = {label: example(index) for label, index in labels_in(cells).items()}
         if self.type.kind in TEMPORAL:
             piece.typed_by_hand, piece.date_cells = swaps.origins(cells)
         required = self.name in self.spec.required
@@ -110,11 +114,10 @@ class Column:
             )
             flaws.append(Flaw(later.row, at, problem))
         elif self.is_undecided:
-            doubt, key = self.proofs[DOUBT], key_for(self.type)
-            ways = " or ".join(f'{key} = "{way}" for {READINGS[way]}' for way in readings_of(self.type))
+            doubt = self.proofs[DOUBT]
             problem = (
                 f"{self.name} holds {doubt}, which can be read in two ways, and the other values do not "
-                f"settle which. Set {ways}."
+                f"settle which. Set {ways_to_settle(self.type, doubt.value)}."
             )
             flaws.append(Flaw(doubt.row, at, problem))
         if swapped := swaps.suspect([(p.rows, p.values, p.typed_by_hand, p.date_cells) for p in self.pieces]):
@@ -123,17 +126,54 @@ class Column:
                 "Excel does that when it swaps days and months. Import the dates again, in the right order."
             )
             flaws.append(Flaw(swapped[0], at, problem))
+        return flaws + self._mixed_units(place, ignored) + self._mixed_labels(place, ignored)
+
+    def _mixed_units(self, place: Place, ignored: Sequence[int]) -> list[Flaw]:
         units = sorted((seen for seen in self.units.values() if seen.row not in ignored), key=lambda s: s.row)
-        if len(units) > 1:
-            problem = (
-                f"{self.name} holds {units[1]}, but {place.spot(units[0].row, at)} holds {units[0]}, so they "
-                "may not be in the same currency or unit. Give every value the same sign, or none."
-            )
-            flaws.append(Flaw(units[1].row, at, problem))
-        return flaws
+        if len(units) < 2:
+            return []
+        at = (self.position,)
+        found = f"{self.name} holds {units[1]}, but {place.spot(units[0].row, at)} holds {units[0]}"
+        advice = (
+            "they may not both mean true. Write true in one way."
+            if self.type.kind is Kind.BOOLEAN
+            else "they may not be in the same currency or unit. Give every value the same sign, or none."
+        )
+        return [Flaw(units[1].row, at, f"{found}, so {advice}")]
+
+    def _mixed_labels(self, place: Place, ignored: Sequence[int]) -> list[Flaw]:
+        """An unformatted number is taken to share the currency of the rest, but not their side."""
+        rows = {
+            label: seen.row
+            for piece in reversed(self.pieces)
+            for label, seen in piece.labels.items()
+            if seen.row not in ignored
+        }
+        has_sides = any(side in rows for side in SIDES)
+        labels = sorted((label for label in rows if label or has_sides), key=rows.__getitem__)
+        if len(labels) < 2:
+            return []
+        at, (one, other) = (
+            (self.position,),
+            (quoted(label) if label else "a bare number" for label in labels[:2]),
+        )
+        found = f"{self.name} is formatted as {other}, but {place.spot(rows[labels[0]], at)} as {one}"
+        advice = (
+            "the sign is in the format alone. Give one side a minus, or a column of its own"
+            if has_sides
+            else "they may not be in the same currency. Put the currency in a column of its own"
+        )
+        return [Flaw(rows[labels[1]], at, f"{found}, so {advice}, and give the amounts one format.")]
+
+    def _at_best(self, piece: Piece) -> Piece:
+        """A value that fits in one of its two readings is no misfit."""
+        if piece.undecided is None or piece.wrong is None or self.type.kind not in NUMERIC:
+            return piece
+        tried = (self.read(piece.undecided, piece.rows, way) for way in readings_of(self.type))
+        return min(tried, key=lambda trial: 0 if trial.wrong is None else len(trial.wrong))
 
     def _misfits(self, ignored: Sequence[int]) -> list[Flaw]:
-        failed = [piece for piece in self.pieces if piece.wrong is not None]
+        failed = [piece for piece in map(self._at_best, self.pieces) if piece.wrong is not None]
         if not failed:
             return []
         wrong = pa.chunked_array([piece.wrong for piece in failed])
@@ -153,10 +193,18 @@ class Column:
         return [*flaws[:-1], flaws[-1]._replace(more=total - len(flaws))] if flaws else []
 
 
-def settle(columns: Sequence[Column]) -> None:
-    """Read doubtful text in the way that its own column proves, or else that all the others do."""
+def settle(columns: Sequence[Column], sheet: Sheet | None = None) -> None:
+    """Read doubtful text as its own column proves, or else as all the others do, or else as is customary."""
     for column in columns:
         if column.is_undecided:
             elsewhere = set().union(*(other.proven for other in columns)) & {*readings_of(column.type)}
             if len(proven := column.proven or elsewhere) == 1:
                 column.decide(*proven)
+    doubtful = [column for column in columns if column.is_undecided and column.type.kind in NUMERIC]
+    if not doubtful or sheet is None or any("," in column.proven for column in columns):
+        return
+    in_commas = customs.rules_out_decimal_commas(sheet)
+    for column in doubtful:
+        texts = [piece.undecided.text for piece in column.pieces if piece.undecided]
+        if customs.has_decimal_point(texts, column.type, column.units.keys(), in_commas=in_commas):
+            column.decide(".")

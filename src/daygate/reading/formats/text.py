@@ -24,21 +24,29 @@ _SAVED_IN = (
 _MARKUP = re.compile(
     rb"\s*<(\?xml|!doctype|!--|html|head|meta|body|table|div|style|title|link|(\w+:)?workbook)\b", re.I
 )
+_ANY_TAG = re.compile(rb"\s*<[a-z][\w:]*[\s/>]", re.I)
+_TABLE = re.compile(rb"<table[\s>]", re.I)
 
 
 def sheets_in(file: BinaryIO, spec: FileInputConfig) -> list[Sheet]:
     file.seek(max(0, file.seek(0, 2) - 4))
     if file.read() == bytes(4):
         raise damaged("it ends in empty bytes")
-    pieces = _in_lines(_as_utf8(file, spec.encoding))
+    pieces = _text(file, spec.encoding)
     head = next(pieces, b"")
-    while head.startswith(codecs.BOM_UTF8):
-        head = head[3:]
-    if _MARKUP.match(head):
+    if _MARKUP.match(head) or (_ANY_TAG.match(head) and _TABLE.search(head)):
         from daygate.reading.formats import markup
 
         return markup.sheets_in(chain([head.lstrip()], pieces), head)
     return [delimited.sheet_in(head, pieces, spec)]
+
+
+def _text(file: BinaryIO, encoding: str | None) -> Iterator[bytes]:
+    """Whole lines of UTF-8. Files that were joined end to end have a byte order mark at each join."""
+    for piece in _in_lines(_as_utf8(file, encoding)):
+        while piece.startswith(codecs.BOM_UTF8):
+            piece = piece[3:]
+        yield piece.replace(b"\n" + codecs.BOM_UTF8, b"\n") if b"\xef" in piece else piece
 
 
 def _detected(data: bytes) -> str:

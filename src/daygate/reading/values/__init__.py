@@ -8,6 +8,7 @@ from daygate.reading.arrays import first_of
 from daygate.reading.cells import Cells
 from daygate.reading.values import dates, numbers, text
 from daygate.reading.values.context import Context
+from daygate.reading.values.number_formats import FormattedCells, ids_in, zero_dashes
 
 NUMERIC = (Kind.INTEGER, Kind.DECIMAL, Kind.FLOAT)
 TEMPORAL = (Kind.DATE, Kind.DATETIME)
@@ -28,10 +29,20 @@ def arrow_type(type: ColumnType) -> pa.DataType:
 
 
 def convert(cells: Cells, context: Context) -> pa.Array:
-    layers = [layer for layer in (cells.text, *cells.native) if layer is not None]
+    layers = [layer for layer in (_text_of(cells, context.type.kind), *cells.native) if layer is not None]
     results = [_converted(layer, context) for layer in layers if layer.null_count < cells.size]
     results = [values for values in results if values is not None]
     return first_of(results) if results else pa.nulls(cells.size, arrow_type(context.type))
+
+
+def _text_of(cells: Cells, kind: Kind) -> pa.Array | None:
+    """The text cells, and what formats add to them for a column of this kind."""
+    if isinstance(cells, FormattedCells):
+        if kind is Kind.TEXT and (ids := ids_in(cells)) is not None:
+            return ids if cells.text is None else pc.coalesce(cells.text, ids)
+        if kind in NUMERIC and (dashes := zero_dashes(cells)) is not None:
+            return pc.if_else(dashes, "0", cells.text)
+    return cells.text
 
 
 def _converted(layer: pa.Array, context: Context) -> pa.Array | None:
@@ -41,11 +52,11 @@ def _converted(layer: pa.Array, context: Context) -> pa.Array | None:
             return numbers.from_text(layer, arrow, context)
         if kind in TEMPORAL:
             return dates.from_text(layer, context)
-        return text.not_rounded(layer) if kind is Kind.TEXT else text.boolean(layer)
+        return text.not_rounded(layer) if kind is Kind.TEXT else text.boolean(layer, context)
     if layer.type == pa.bool_():
         if kind is Kind.TEXT:
             return pc.if_else(layer, "TRUE", "FALSE")
-        return layer if kind is Kind.BOOLEAN else None
+        return text.boolean(layer, context) if kind is Kind.BOOLEAN else None
     if kind in TEMPORAL:
         return dates.from_native(layer, context)
     if pa.types.is_temporal(layer.type):
@@ -54,4 +65,4 @@ def _converted(layer: pa.Array, context: Context) -> pa.Array | None:
         return text.moment_as_text(dates.from_native(layer, Context(ColumnType(Kind.DATETIME), context.zone)))
     if kind in NUMERIC:
         return numbers.from_native(layer, arrow, context)
-    return text.number_as_text(layer) if kind is Kind.TEXT else text.boolean(layer)
+    return text.number_as_text(layer) if kind is Kind.TEXT else text.boolean(layer, context)

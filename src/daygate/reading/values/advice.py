@@ -9,7 +9,7 @@ from daygate.reading.cells import NO_RESULT, CellError, Cells, spelled
 from daygate.reading.rejection import quoted
 from daygate.reading.values import NUMERIC, TEMPORAL, convert
 from daygate.reading.values.context import Context
-from daygate.reading.values.dates import ORDERS
+from daygate.reading.values.dates import ORDERS, SHORT_DATE
 from daygate.reading.values.numbers import MARKS
 from daygate.reading.values.text import EXACT_BELOW, ROUNDED_ID
 from daygate.wording import count
@@ -19,6 +19,7 @@ READINGS = {
     ",": "a decimal comma",
     "dmy": "the day first",
     "mdy": "the month first",
+    "ymd": "the year first",
 }
 _EXPECTED = {
     Kind.TEXT: "text",
@@ -45,17 +46,35 @@ def key_for(type: ColumnType) -> str:
     return "decimal" if type.kind in NUMERIC else "date_order"
 
 
+def ways_to_settle(type: ColumnType, doubt: object) -> str:
+    """Each setting that would give a doubtful value one reading."""
+    year_first = ["ymd"] if type.kind in TEMPORAL and re.match(SHORT_DATE, str(doubt)) else []
+    ways = (*readings_of(type), *year_first)
+    return " or ".join(f'{key_for(type)} = "{way}" for {READINGS[way]}' for way in ways)
+
+
 def misfit(name: str, value: object, context: Context) -> str:
     if value is None:
         return f"{name} is required, but it is empty. Fill it in, or remove the row."
     if value == NO_RESULT and isinstance(value, CellError):
-        return f"{name} holds {value}. Open the workbook in Excel or LibreOffice and save it again."
+        # LibreOffice would keep the zeros that stand in for the results.
+        advice = "Open the workbook in Excel and save it again. In LibreOffice, press Ctrl+Shift+F9 first."
+        return f"{name} holds {value}. {advice}"
     shown = quoted(spelled(value))
     found = f"{name} must be {_EXPECTED[context.type.kind]}, but it holds"
     if isinstance(value, CellError) and not value.startswith(("#", "Err:")):
         return f"{found} {shown + ', with a NUL character in it' if chr(0) in value else value}. Correct it."
+    if isinstance(value, CellError) and not value.strip("#"):
+        return (
+            f"{found} {shown}, which Excel shows for a value that it cannot fit in. Export the value itself."
+        )
     if isinstance(value, CellError):
         return f"{found} the error {shown}. Correct the formula, or clear the cell."
+    if context.type.kind is Kind.DECIMAL and isinstance(value, str) and _is_rounded(value):
+        return (
+            f"{name} holds {shown}, which is how Excel shortens a large number, so digits may be lost. "
+            'Format the column as Number and export it again, or declare it as "float".'
+        )
     if context.type.kind in (Kind.TEXT, Kind.INTEGER, Kind.DECIMAL) and _is_rounded(value):
         return (
             f"{name} holds {shown}, which is too long for a number cell: Excel has already rounded it. "
@@ -84,8 +103,27 @@ def _remedy(value: object, context: Context) -> str:
             "Correct the value, or the key."
         )
     if type.kind in TEMPORAL:
+        if fits(any_year=True):
+            return (
+                "Its year is a slip, or of another calendar. Write the Gregorian year. "
+                "If dates before 1753 are meant, set years_from = 1000."
+            )
         if fits(years_from=2000):
-            return "Write the year with four digits, or say which century is meant: years_from = 1950."
+            order = ", with date_order" if re.match(SHORT_DATE, str(value)) and not context.reading else ""
+            return (
+                f"Write the year with four digits, or say which century is meant: years_from = 1950{order}."
+            )
+        if not context.reading and fits(reading="ymd", years_from=2000):
+            return 'Write the year with four digits, or set date_order = "ymd" and years_from.'
+        if re.fullmatch(r"0+\W0+\W0[0\W]*|0{8}", spelled(value)):
+            return "That is not a real date. If it means an empty cell, clear it or list it in null_values."
+        if zone := re.search(
+            r":\d\d(?:[.,]\d+)? ?(?:[AP]M )?(?!GMT)([A-Z]{1,4}T|MES?Z|MSK)\b", spelled(value)
+        ):
+            return (
+                f"A zone's short name, such as {zone[1]}, can stand for several zones. "
+                "Write its offset instead, as in +01:00, or leave it out if the time is local."
+            )
         if fits(ColumnType(Kind.DATETIME)):
             return 'Remove the time of day, or declare the column as "datetime".'
         if isinstance(value, float) or re.fullmatch(r"\d{5}([.,]\d+)?", spelled(value)):
@@ -97,6 +135,8 @@ def _remedy(value: object, context: Context) -> str:
             if type.kind is Kind.DECIMAL and fits(round=True):
                 return f"It may have {count(type.scale, 'decimal place')}. Round it, or set round = true."
             return f'It does not fit the type "{type}". Correct it, or declare a wider type.'
+        if value == "-":
+            return "If it means zero, enter 0. If it means an empty cell, clear it or list it in null_values."
     enter = f"Enter {_EXAMPLES.get(type.kind, 'a number alone, with no words or units')}"
     if isinstance(value, str) and not re.search(r"\d", value):
         return f"{enter}. If it means an empty cell, clear it or list it in null_values."

@@ -23,6 +23,7 @@ class Context:
     round: bool = False
     exact: bool = False  # The numbers were never floats, so they hold no binary noise.
     years_from: int | None = None
+    any_year: bool = False  # Even one that looks like a slip.
     proofs: dict[str, int] = field(default_factory=dict)  # By reading, or DOUBT where two differ.
     units: dict[str, int] = field(default_factory=dict)  # By currency or "%"; "" for a bare number.
 

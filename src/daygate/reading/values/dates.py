@@ -1,40 +1,34 @@
 """Dates and times, as people type them. Whatever cannot be read becomes a null."""
 
 import re
-import unicodedata
+from dataclasses import replace
 from datetime import date, datetime, timedelta
-from functools import cache, lru_cache
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from daygate.config.inputs import Kind
-from daygate.reading.arrays import cast_or_none, first_of, first_value, only, per_distinct, raw, without
-from daygate.reading.values.context import Context
+from daygate.reading.arrays import (
+    cast_or_none,
+    first_of,
+    first_true,
+    first_value,
+    only,
+    per_distinct,
+    raw,
+    without,
+)
+from daygate.reading.values.context import DOUBT, Context
+from daygate.reading.values.date_words import month_number, plain_words, with_plain_times
 
 ORDERS = ("dmy", "mdy")
 MOMENT = pa.timestamp("us")
+SHORT_DATE = r"^\D*\d\d[-/. 年년]+\d\d?[-/. 月월]+\d\d?(\D|$)"  # Its year may be first or last.
 
-# English, German, French, Spanish, Italian, Portuguese, Dutch and Nordic names, without their accents.
-_MONTHS = (
-    "january januar janner janvier enero gennaio janeiro januari",
-    "february februar fevrier febrero febbraio fevereiro februari",
-    "march marz maerz mrz mars marzo marco maart mrt marts",
-    "april avril abril aprile",
-    "may mai mayo maggio maio mei maj",
-    "june juni juin junio giugno junho",
-    "july juli juillet julio luglio julho",
-    "august aout agosto augustus augusti",
-    "september septembre septiembre settembre setembro",
-    "october oktober octobre octubre ottobre outubro",
-    "november novembre noviembre novembro",
-    "december dezember decembre diciembre dicembre dezembro desember",
-)
-_WEEKDAY = re.compile(r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|mo|di|mi|do|fr|sa|so)\b[.,]*\s*")
-_FILLERS = re.compile(r"(?<=\d)(?:st|nd|rd|th|er)\b|\b(?:of|de|del|at)\b")
 _TOKENS = re.compile(
-    r"(\d+|[a-z]+)(?:[-/., 年月년월]+|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d))" * 2 + r"(\d+)[.,日일 ]*"
+    r"(\d+|[a-zа-я]+)(?:[-/., 年月년월]+|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d))" * 2 + r"(\d+)[.,日일 ]*"
 )
 _DAY_AND_TIME = (
     r"(?i)^(?P<day>.*?[^\s,])(?:[\s,T_:]+(?P<hour>\d\d?)[:.](?P<minute>\d\d)"
@@ -45,34 +39,26 @@ _COMPACT = re.compile(r"^(\d{8})T?(\d\d)(\d\d)(\d\d)(Z?)$")
 _ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<time>[T ]\d\d:\d\d[\d:.]*(?P<offset>Z|[-+][\d:]+)?)?")
 _FIRST_DAY, _LAST_DAY = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
 _RANGE = [pa.scalar(day * 86_400 * 10**6, MOMENT) for day in (_FIRST_DAY, _LAST_DAY + 1)]
-
-
-@cache
-def _month_numbers() -> dict[str, int]:
-    """Each name and each start of one, unless it could be two months."""
-    numbers: dict[str, int] = {}
-    for number, names in enumerate(_MONTHS, 1):
-        for start in {name[:length] for name in names.split() for length in range(3, len(name) + 1)}:
-            numbers[start] = 0 if start in numbers else number
-    return numbers
+# Other years are of another calendar, such as the Thai 2570 and the Hijri 1448, or are slips.
+_USUAL_YEARS = (1753, 2399)
+_STAND_IN_YEARS = (1, 1000, 1601, 2999, 3000, 4000, 4712, 9998, 9999)  # For "always" and "never".
 
 
 @lru_cache(maxsize=1 << 15)
 def day_from(text: str, order: str, years_from: int | None) -> date | None:
     if len(text) > 50:
         return None
-    if not text.isascii():
-        letters = (unicodedata.normalize("NFKD", c)[0] if c < "\u3000" or c > "\uff00" else c for c in text)
-        text = "".join(letters)
-    text = _FILLERS.sub("", _WEEKDAY.sub("", text.lower())).strip()
+    text = plain_words(text)
     if match := re.fullmatch(r"((?:19|20|99)\d\d)(\d\d)(\d\d)", text) or _TOKENS.fullmatch(text):
         one, two, three = match.groups()
     else:
         return None
     if one.isalpha():
         month, day, year = one, two, three
-    elif len(one) == 4:
+    elif len(one) == 4 or (order == "ymd" and len(three) <= 2):
         year, month, day = one, two, three
+    elif order == "ymd" and not two.isalpha():
+        return None
     elif two.isalpha() or order == "dmy":
         day, month, year = one, two, three
     else:
@@ -80,15 +66,34 @@ def day_from(text: str, order: str, years_from: int | None) -> date | None:
     if len(year) == 2 and years_from is not None:
         year = str(years_from + (int(year) - years_from) % 100)
     try:
-        number = _month_numbers().get(month, 0) if month.isalpha() else int(month)
+        number = month_number(month) if month.isalpha() else int(month)
         return date(int(year), number, int(day)) if len(year) == 4 and len(day) <= 2 else None
     except (ValueError, OverflowError):
         return None
 
 
 def from_text(text: pa.Array, context: Context) -> pa.Array:
-    if (values := _iso(text, context)) is not None:
+    values = _iso(text, context)
+    if values is None:
+        values = _typed(text, context)
+        if values.null_count > text.null_count and not (plainer := with_plain_times(text)).equals(text):
+            context.proofs.clear()
+            values = _typed(plainer, context)
+    return _in_usual_years(values, context)
+
+
+def _in_usual_years(values: pa.Array, context: Context) -> pa.Array:
+    first, last = _USUAL_YEARS
+    first = min(first, context.years_from or first)
+    low, high = pc.min_max(values).as_py().values()
+    if context.any_year or low is None or (low.year >= first and high.year <= last):
         return values
+    years = pc.year(values)
+    usual = pc.and_(pc.greater_equal(years, first), pc.less_equal(years, last))
+    return only(values, pc.or_(usual, pc.is_in(years, pa.array(_STAND_IN_YEARS, pa.int64()))))
+
+
+def _typed(text: pa.Array, context: Context) -> pa.Array:
     if _COMPACT.match(text[first_value(text)].as_py()):
         text = pc.replace_substring_regex(text, _COMPACT.pattern, r"\1 \2:\3:\4\5")
     data = raw(text)
@@ -126,7 +131,19 @@ def _days(text: pa.Array, context: Context) -> pa.Array:
         days = [value and day_from(value, order, context.years_from) for value in distinct]
         return pa.array(days, pa.date32()).take(encoded.indices)
 
-    return context.either(ORDERS, read)
+    days = context.either(ORDERS, read)
+    if context.years_from is None or context.reading:
+        return days
+    # 27-01-15 rules out the month first, yet it proves the day first only if the year cannot be first.
+    is_short = pc.match_substring_regex(encoded.dictionary, SHORT_DATE).take(encoded.indices)
+    short, year_first = only(days, is_short), read("ymd")
+    row = first_true(pc.not_equal(short, year_first))
+    if row is not None and not pc.and_(short.is_valid(), year_first.is_null()).true_count:
+        others = replace(context, proofs={})
+        others.either(ORDERS, lambda order: without(read(order), is_short))
+        if others.proofs.keys() <= {DOUBT}:
+            context.proofs = {DOUBT: row}
+    return days
 
 
 def _time_of_day(

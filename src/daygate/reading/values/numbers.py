@@ -24,7 +24,8 @@ from daygate.reading.arrays import (
     without,
 )
 from daygate.reading.values.context import Context
-from daygate.reading.values.text import EXACT_BELOW, not_rounded
+from daygate.reading.values.currencies import currency
+from daygate.reading.values.text import EXACT_BELOW, INVISIBLE, not_rounded
 
 MARKS = (".", ",")
 EXACT = decimal.Context(prec=120, rounding=decimal.ROUND_HALF_UP, traps=[])
@@ -32,14 +33,8 @@ EXACT = decimal.Context(prec=120, rounding=decimal.ROUND_HALF_UP, traps=[])
 _PLAIN = b"0123456789-."
 _PROVES_POINT = re.compile(r"-?(?![1-9]\d{0,2}\.\d{3}$)\d*\.\d+")
 _MOST_DIGITS = 38
-_CURRENCY_NAMES = (
-    "AED ARS AUD BDT BGN BRL CAD CHF CLP CNY COP CZK DKK EGP EUR GBP GHS HKD HUF IDR ILS INR ISK JPY KES "
-    "KRW KWD KZT LKR MAD MXN MYR NGN NOK NZD PEN PHP PKR PLN QAR RMB RON RSD RUB SAR SEK SGD THB TRY TWD "
-    "UAH USD VND ZAR KR ZŁ KČ FR SFR LEI RS RP RM TL R РУБ 円 元"
-)
-_CURRENCIES = frozenset(_CURRENCY_NAMES.split())
 _FULL_WIDTH = {0xFF00 + offset: 0x20 + offset for offset in range(1, 0x5F)}
-_SAME_CURRENCY = {"EUR": "€", "GBP": "£", "USD": "$", "US$": "$", "INR": "₹"}
+_PLAINER = str.maketrans("−–‐", "---", INVISIBLE)
 _SURROUNDINGS = r"^(?P<before>(?:\D*?\pL\.)?\D*?)(?P<body>[.,]?\d(?:.*\d)?\.?)(?P<after>\D*)$"
 _SIGNS = {"#": "", "+#": "", "#+": "", "-#": "-", "#-": "-", "(#)": "-"}
 
@@ -117,15 +112,19 @@ def _undecorated(text: pa.Array, context: Context) -> tuple[pa.Array, pa.Array |
 
 def _sign_and_unit(frame: str) -> tuple[str | None, str | None]:
     """What is written around a number, which stands here as #: "(€#)" is negative, and in euros."""
-    frame = "".join(unicodedata.normalize("NFKC", frame).replace("−", "-").replace("–", "-").split())
+    frame = "".join(unicodedata.normalize("NFKC", frame).translate(_PLAINER).split())
+    # An apostrophe keeps Excel from seeing a formula in a sign. In India, 500/- is 500 and no paise.
+    frame = re.sub(r"^'(?=[-+])|(?<=#)/-$", "", frame)
+    if "¥" in frame or "円" in frame:  # Outside Japan, a triangle means a rise.
+        frame = re.sub("[▲△]", "-", frame)
     words = re.findall(r"[^-+()#]+", frame)
     sign = _SIGNS.get(re.sub(r"[^-+()#]", "", frame))
-    unit = "".join(words).upper().removesuffix(".")
-    is_symbol = re.fullmatch(r"[A-Z]{0,3}\W", unit) and unicodedata.category(unit[-1]) == "Sc"
-    known = not words or unit == "%" or unit in _CURRENCIES or (is_symbol and unit[0] not in "KTB¢")
-    if sign is None or len(words) > 1 or not known or re.fullmatch(r"#[A-Za-z]+\W", frame):
+    word = "".join(words)
+    unit = word if word in ("", "%") else currency(word)
+    is_scaled = re.search(r"#[A-Za-z]+[^-+().\w]", frame)  # As in 5M€.
+    if sign is None or unit is None or len(words) > 1 or is_scaled:
         return None, None
-    return sign, _SAME_CURRENCY.get(unit, unit)
+    return sign, unit
 
 
 def _numerals(text: pa.Array, mark: str) -> pa.Array:

@@ -7,8 +7,10 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daygate.reading.arrays import any_of, first_of, only, per_distinct, raw, without
+from daygate.reading.arrays import any_of, first_of, first_true, only, per_distinct, raw, without
 from daygate.reading.cells import Cells, spelled
+from daygate.reading.values.context import Context
+from daygate.reading.values.number_formats import ZERO_DASH, with_formats
 
 # Excel keeps 15 digits, and writes zeros for the rest.
 EXACT_BELOW = 1e15
@@ -17,16 +19,22 @@ ROUNDED_ID = r"^\d([.,]\d{1,14})?E\+(1[1-9]|[2-9]\d)$"
 
 _ASCII_SPACES = (b" ", b"\t", b"\n", b"\r", b"\x0b", b"\x0c")
 _SPACES = "".join(map(chr, (*b" \t\n\r\x0b\x0c\x85\xa0", *range(0x2000, 0x200C), 0x202F, 0x205F, 0x3000)))
-_INVISIBLE = "\ufeff\u200e\u200f\u2060"
+INVISIBLE = "\ufeff\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069"
+_NO_BREAK_SPACES = ("\xa0", "\u202f")
 _ERROR_NAMES = (
     "#N/A #REF! #VALUE! #DIV/0! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR! #GETTING_DATA "
     "#NV #BEZUG! #WERT! #ZAHL! #VALEUR! #NOM? #NOMBRE! #N/D #¡REF! #¡VALOR! #¡DIV/0! #¿NOMBRE? "
-    "#VALORE! #RIF! #VALOR! #N/B #WAARDE! #VERW! #DEEL/0!"
+    "#VALORE! #RIF! #VALOR! #N/B #WAARDE! #VERW! #DEEL/0! #NAAM? #GETAL! #NOME? #NÚM! #¡NUM! #N/V "
+    "#NAMN? #SAKNAS! #VÄRDEFEL! #REFERENS! #DIVISION/0! #OGILTIGT! #I/T #NAVN? #VÆRDI! #VERDI! #REFERENCE! "
+    "#PUUTTUU! #ARVO! #JAKO/0! #NIMI? #VIITTAUS! #N/D! #ARG! #ADR! #DZIEL/0! #NAZWA? #LICZBA! "
+    "#NENÍ_K_DISPOZICI #HODNOTA! #ODKAZ! #NÁZEV? #HIÁNYZIK #ÉRTÉK! #HIV! #NÉV? #ZÉRÓOSZTÓ! "
+    "#Н/Д #ЗНАЧ! #ССЫЛКА! #ДЕЛ/0! #ИМЯ? #ЧИСЛО! #YOK #DEĞER! #BAŞV! #SAYI/0! #AD? #SAYI!"
 )
 _ERRORS = pa.array(_ERROR_NAMES.split(), pa.string())
-_TRUE = "true t yes y 1 1.0 wahr ja vrai oui verdadero sí si sì vero verdadeiro sim waar sant истина да 是"
+_TRUE = "true t yes y 1 1.0 wahr ja j vrai oui verdadero sí si sì vero verdadeiro sim waar sant истина да 是"
 _FALSE = "false f no n 0 0.0 falsch nein faux non falso não nao onwaar nee falskt nej ложь нет 否"
 _BOOLEANS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+_TICKS = ("x", "-1")  # True in SAP and in Access, but false or unknown beside another word for true.
 _NOTHING = pa.scalar("", pa.string())
 
 
@@ -37,7 +45,10 @@ def trimmed(cells: Cells) -> Cells:
         return cells
     data = raw(text)
     if not data.isascii():
-        text = pc.utf8_trim(text, _SPACES + _INVISIBLE)
+        text = pc.utf8_trim(text, _SPACES + INVISIBLE)
+        for space in _NO_BREAK_SPACES:  # They look like spaces, so they must not make two keys of one.
+            if space.encode()[-1:] in data and space.encode() in data:
+                text = pc.replace_substring(text, space, " ")
         if not unicodedata.is_normalized("NFC", data.decode("utf-8", "replace")):
             text = per_distinct(text, lambda value: unicodedata.normalize("NFC", value), pa.string())
     elif any(space in data for space in _ASCII_SPACES):
@@ -45,7 +56,7 @@ def trimmed(cells: Cells) -> Cells:
     if b"\r" in data:
         text = pc.replace_substring(text, "\r\n", "\n")
     text = without(text, pc.equal(text, _NOTHING))
-    return Cells(cells.size, None if text.null_count == len(text) else text, cells.native, cells.errors)
+    return replace(cells, text=None if text.null_count == len(text) else text)
 
 
 def tidied(cells: Cells) -> Cells:
@@ -55,10 +66,15 @@ def tidied(cells: Cells) -> Cells:
     data = raw(cells.text)
     if b"=" in data and b'="' in data:  # How exports keep Excel from dropping leading zeros.
         cells = replace(cells, text=pc.replace_substring_regex(cells.text, r'^\s*="([^"]*)"\s*$', r"\1"))
+    if b" " in data and b"-" in data and b"-   " in data and type(cells) is Cells:
+        dashes = pc.is_in(cells.text, pa.array([" -   ", "-   "], pa.string()))
+        cells = with_formats(cells, ((ZERO_DASH, only(dashes, dashes)),))
     cells = trimmed(cells)
     if (text := cells.text) is None:
         return cells
     suspects = [pc.is_in(text, _ERRORS)] if b"#" in data else []
+    if (suspects and b"#####" in data) or (b"E" in data and b":" in data and b"Err:" in data):
+        suspects.append(pc.match_substring_regex(text, r"^(#{5,}|Err:[57]\d\d)$"))
     if b"\0" in data:  # A sign of damage, which databases refuse.
         suspects.append(pc.match_substring(text, "\0"))
     if not suspects or not (wrong := any_of(suspects)).true_count:
@@ -83,7 +99,8 @@ def without_nulls(cells: Cells, null_values: tuple[str, ...]) -> Cells:
             return without(layer, pc.is_in(layer.cast(pa.float64(), safe=False), numbers))
         return layer
 
-    return Cells(cells.size, emptied(cells.text), tuple(map(emptied, cells.native)), emptied(cells.errors))
+    native = tuple(map(emptied, cells.native))
+    return replace(cells, text=emptied(cells.text), native=native, errors=emptied(cells.errors))
 
 
 def not_rounded(text: pa.Array) -> pa.Array:
@@ -110,10 +127,17 @@ def moment_as_text(moments: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(moments.cast(pa.string()), r"( 00:00:00)?\.0+$", "")
 
 
-def boolean(layer: pa.Array) -> pa.Array:
-    """Words, or the numbers 1 and 0."""
-    if layer.type == pa.string():
-        return per_distinct(layer, lambda word: _BOOLEANS.get(word.lower()), pa.bool_())
-    numbers = layer.cast(pa.float64(), safe=False)
-    ones = pc.equal(numbers, 1.0)
-    return only(ones, any_of([ones, pc.equal(numbers, 0.0)]))
+def boolean(layer: pa.Array, context: Context) -> pa.Array:
+    """Words, or the numbers 1 and 0. Each way of writing true that must stand alone is noted as a unit."""
+    values = words = layer
+    if layer.type != pa.bool_():
+        words = layer if layer.type == pa.string() else number_as_text(layer.cast(pa.float64(), safe=False))
+        values = per_distinct(words, lambda word: _BOOLEANS.get(word.lower()), pa.bool_())
+    trues = {"": values}
+    if values.null_count > layer.null_count:
+        trues |= {tick: pc.equal(pc.ascii_lower(words), tick) for tick in _TICKS}
+    for unit, mask in trues.items():
+        if (row := first_true(mask)) is not None:
+            context.units.setdefault(unit, row)
+            values = pc.coalesce(values, only(mask, mask)) if unit else values
+    return values

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 from daygate.reading.arrays import in_order
 from daygate.reading.cells import Block, Merge, Sheet
 from daygate.reading.formats.archive import Archive, as_damage, elements
-from daygate.reading.formats.xlsx.decoding import Book, style_codes
+from daygate.reading.formats.xlsx.decoding import Book, Styles, styles_in
 from daygate.reading.formats.xlsx.markup import Part, SlowScanner, address, scan, shared_strings
 from daygate.reading.rejection import damaged
 
@@ -47,7 +47,7 @@ def sheets_in(archive: Archive, main: str, stack: ExitStack) -> list[Sheet]:
     strings = parts["sharedStrings"]
     book = Book(
         shared_strings(Part(archive.open(strings), "sst", "si") if strings in archive else None),
-        style_codes(archive.read(parts["styles"])) if parts["styles"] in archive else (),
+        styles_in(archive.read(parts["styles"])) if parts["styles"] in archive else Styles(),
         from_1904="date1904" in switches,
         uncalculated="fullCalcOnLoad" in switches,
         text_limit=archive.limit,

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from enum import IntEnum
 from functools import lru_cache
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,6 +17,7 @@ from daygate.reading.formats import too_large
 from daygate.reading.formats.archive import elements
 from daygate.reading.formats.xlsx.markup import RawCells, restored
 from daygate.reading.rejection import damaged
+from daygate.reading.values.number_formats import NumberFormat, telling_format, with_formats
 
 
 class Code(IntEnum):
@@ -28,9 +30,15 @@ class Code(IntEnum):
     DURATION = 6
     UNCALCULATED = 7
     PADDED = 8  # Plus the width, for a format such as 00000.
+    TELLING = 32  # Plus the place of its format among the telling ones.
 
 
-_CODES = 32
+class Styles(NamedTuple):
+    codes: Sequence[int] = ()
+    telling: Sequence[NumberFormat] = ()
+
+
+_CODES = 1 << 12
 _BY_TYPE = {"s": Code.SHARED, "b": Code.BOOLEAN, "e": Code.ERROR}
 _DATE_FORMATS = {*range(14, 23), *range(27, 37), 45, 47, *range(50, 59), *range(71, 79), 80, 81}
 _MOST_TEXT_IN_BLOCK = 200_000_000
@@ -38,13 +46,20 @@ _DAY = 86_400_000.0  # In milliseconds, which is all that Excel keeps.
 _LAST_SERIAL = 2_958_466
 
 
-def style_codes(styles: bytes) -> Sequence[int]:
-    found = elements(styles, "numFmt", "xf")
+def styles_in(part: bytes) -> Styles:
+    found = elements(part, "numFmt", "xf")
     codes = dict.fromkeys(_DATE_FORMATS, int(Code.DATE)) | {46: Code.DURATION, 79: Code.DURATION}
+    telling: dict[NumberFormat, int] = {}
     for _, parent, format in found:
         if parent == "numFmts":
-            codes[int(format["numFmtId"])] = _format_code(format.get("formatCode", ""))
-    return [codes.get(int(xf.get("numFmtId") or 0), 0) for _, parent, xf in found if parent == "cellXfs"]
+            code = _format_code(text := format.get("formatCode", ""))
+            if code == Code.NUMBER and (meaning := telling_format(text)):
+                code = telling.setdefault(meaning, Code.TELLING + len(telling))
+            if code >= _CODES:
+                raise damaged("it has far more number formats than Excel allows")
+            codes[int(format["numFmtId"])] = code
+    used = (int(xf.get("numFmtId") or 0) for _, parent, xf in found if parent == "cellXfs")
+    return Styles([codes.get(number, 0) for number in used], list(telling))
 
 
 @lru_cache(maxsize=1024)
@@ -63,18 +78,14 @@ class Book:
     def __init__(
         self,
         strings: pa.Array,
-        styles: Sequence[int],
+        styles: Styles,
         *,
         from_1904: bool,
         uncalculated: bool,
         text_limit: int,
     ) -> None:
-        self.strings, self.styles, self.from_1904, self.uncalculated = (
-            strings,
-            styles,
-            from_1904,
-            uncalculated,
-        )
+        self.strings, (self.styles, self.telling) = strings, styles
+        self.from_1904, self.uncalculated = from_1904, uncalculated
         self.lengths = pc.binary_length(strings)
         self.longest = pc.max(self.lengths).as_py() or 0
         self.text_limit, self.text_size = text_limit, 0
@@ -98,13 +109,17 @@ class Book:
         runs = pc.run_end_encode(groups.take(by_group))
         check_spread(len(numbers), len(runs.values))
         layers: dict[int, dict[str, list[pa.Array]]] = defaultdict(lambda: defaultdict(list))
+        formats: dict[int, list[tuple[NumberFormat, pa.Array]]] = defaultdict(list)
         rows, values, start = rows.take(by_group), values.take(by_group), 0
         for group, end in zip(runs.values.to_pylist(), runs.run_ends.to_pylist(), strict=True):
             column, code = divmod(group, _CODES)
             for role, layer in self._decoded(code, values[start:end]):
                 layers[column][role].append(_spread(layer, rows[start:end], numbers))
+                if code >= Code.TELLING and role == "number":
+                    formats[column].append((self.telling[code - Code.TELLING], layers[column][role][-1]))
             start = end
-        return Block(numbers, {column: _cells(len(numbers), roles) for column, roles in layers.items()})
+        plain = ((column, _cells(len(numbers), roles)) for column, roles in layers.items())
+        return Block(numbers, {at: with_formats(cells, tuple(formats[at])) for at, cells in plain})
 
     def _filled(self, cells: RawCells) -> tuple[pa.Array, ...]:
         """Rows, columns, codes and values, without the cells that are only formatted."""
@@ -161,7 +176,7 @@ class Book:
         return self.strings.take(indices).cast(pa.string())
 
     def _formatted(self, code: int, numbers: pa.Array) -> Iterator[tuple[str, pa.Array]]:
-        if code == Code.NUMBER:
+        if code == Code.NUMBER or code >= Code.TELLING:
             yield "number", numbers
             return
         low, high = pc.min_max(numbers).as_py().values()
