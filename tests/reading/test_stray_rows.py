@@ -4,7 +4,7 @@ import openpyxl
 import pytest
 from support.reading import LONDON, reason, rows
 
-from daygate.reading import propose
+from daygate.reading import Rejected, propose
 
 THREE = {"id": "text", "text": "text", "amount": "money"}
 TWO = {"id": "text", "amount": "money"}
@@ -135,8 +135,9 @@ def test_notes_in_a_text_column_are_not_rows(book):
     pages = reason(book(S=[*table, [], ["Report"], *table, ["Page 2 of 2"]]), TWO)
     assert '"Report"' in pages and '"Page 2 of 2"' in pages and "stop_at_blank_row" not in pages
     path = book(S=[*table, [], ["Exported data exceeded the allowed volume. Some data may be omitted."]])
-    assert "lacks rows" in reason(path, TWO)
-    assert propose(path, zone=LONDON).keys == {}
+    assert "lacks rows" in reason(path, TWO) and "lacks rows" in reason(path, TWO, stop_at_blank_row=True)
+    with pytest.raises(Rejected, match="lacks rows"):
+        propose(path, zone=LONDON)
 
 
 def test_a_note_under_a_control_total_is_named_and_the_total_is_not(csv):

@@ -64,7 +64,7 @@ def locate(sheets: Sequence[Sheet], declared: Collection[str], file: str, wanted
     for other, header in headed:
         if header.complete or other.sheet.hidden:
             continue
-        if _is_renamed(header, found) and _body(other.sheet, list(header.found), other.place).has_rows():
+        if _is_renamed(header, found) and other.has_rows():
             missing = next(name for name in declared if name not in header.found)
             raise _left_out(other, body, f"the column {quoted(missing)}")
         if _is_continuation(header, found, body):
@@ -124,13 +124,13 @@ def _body(sheet: Sheet, declared: Collection[str], place: Place) -> Body:
             yield from _rows_as_text(block)
 
     header = headers.search(rows(), declared)
-    if header is None or not header.complete:
-        if isinstance(blocks, Generator):  # It may be reading ahead.
-            blocks.close()
+    if not (header and header.complete) and isinstance(blocks, Generator):  # It may be reading ahead.
+        blocks.close()
+    if header is None:
         return Body(sheet, place, header, iter(()))
     row = pa.scalar(header.row, pa.int64())
     below = [block.take(slice(pc.less_equal(block.rows, row).true_count, None)) for block in seen]
-    return Body(sheet, place, header, chain(filter(len, below), blocks))
+    return Body(sheet, place, header, chain(filter(len, below), blocks if header.complete else ()))
 
 
 def _rows_as_text(block: Block) -> Iterator[tuple[int, Names]]:
@@ -182,6 +182,7 @@ def until_blank_row(blocks: Iterator[Block], header: Header, sheet: Sheet) -> It
             first = block.rows[0].as_py() if previous is None else previous + 1
             ends += positions(pc.not_equal(block.rows, pa.arange(first, first + len(block))), 1)
         if ends:
+            strays.check_whole(block.take(slice(min(ends), min(ends) + 10)))
             yield block.take(slice(min(ends)))
             if sheet.unit == "cell":  # A workbook's merges and its checksum come last.
                 deque(blocks, maxlen=0)

@@ -36,15 +36,21 @@ def read_table(
 def propose(path: Path, *, zone: ZoneInfo) -> Proposal:
     from daygate.reading.proposals import proposal_for
 
-    return proposal_for(path, zone)
+    with _naming(path.name):
+        return proposal_for(path, zone)
 
 
 @contextmanager
 def opened(path: Path, spec: FileInputConfig, name: str) -> Iterator[Body]:
     """The file is closed on the way out, so that Windows lets the caller move it."""
+    with _naming(name), ExitStack() as stack:
+        yield locate(sheets_in(path, spec, stack), spec.columns, name, spec.sheet)
+
+
+@contextmanager
+def _naming(name: str) -> Iterator[None]:
     try:
-        with ExitStack() as stack:
-            yield locate(sheets_in(path, spec, stack), spec.columns, name, spec.sheet)
+        yield
     except Unreadable as error:
         where = name if error.line is None else f"{name}, line {error.line}"
         raise (Broken if error.incomplete else Rejected)(f"{where}: {error}") from None

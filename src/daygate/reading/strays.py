@@ -14,9 +14,10 @@ import pyarrow.compute as pc
 from daygate.reading.arrays import all_of, any_of, positions, raw
 from daygate.reading.cells import Block, spelled
 from daygate.reading.header import Header
-from daygate.reading.rejection import FAULTS_SHOWN, Flaw, letters, quoted
+from daygate.reading.rejection import FAULTS_SHOWN, Flaw, Unreadable, letters, quoted
 
 _CUT_SHORT = "Exported data exceeded the allowed volume"  # Power BI's words.
+_LACKS_ROWS = f'the export says that it lacks rows: "{_CUT_SHORT}". Export it in parts.'
 _FOOTER = (
     rf"(?i)(page|seite|p[aá]gina) \d+ ?(of|von|sur|van|d[ei]|/) ?\d+$|applied filters:|no filters applied"
     rf"|\(\d+ rows?( affected)?\)$|{_CUT_SHORT}"
@@ -98,10 +99,16 @@ def _set_apart(
 
 def _note(row: int, text: str, is_below_table: bool) -> Flaw:
     if text.startswith(_CUT_SHORT):
-        return Flaw(row, (), f"the export says that it lacks rows: {quoted(text)}. Export it in parts.")
+        return Flaw(row, (), _LACKS_ROWS)
     advice = ", or set stop_at_blank_row = true" if is_below_table else ""
     problem = f"{quoted(text)} stands alone, so it looks like a note. Remove it{advice}."
     return Flaw(row, (), f"{problem} If it is data, fill in its row.")
+
+
+def check_whole(below: Block) -> None:
+    """The one note that must not be ignored with the rest of what is below the table."""
+    if (text := below.column(0).text) is not None and _CUT_SHORT.encode() in raw(text):
+        raise Unreadable(_LACKS_ROWS)
 
 
 def shifted_rows(block: Block, data: pa.Array, header: Header) -> list[Flaw]:
