@@ -75,6 +75,7 @@ def test_a_balance_is_not_an_entry(csv):
         ("id,amount/a,1/b,1/,2/c,4/,1/d,3", TWO),
         (f"{ORDERS}/,,7.10/4,D,1", THREE),
         (f"{ORDERS}/4,Total,60", THREE),
+        ("id,text,amount/1,A,/2,B,/,,1/3,C,", THREE),
         ("id,text,amount/1,A,1/2,B,1/3,*,2", THREE),
         (f"{ENTRIES}/2027-01-16,Total,12.00", DATED),
         (f"{ENTRIES}/2027-01-16,,", DATED),

@@ -197,7 +197,10 @@ class Totals:
             return False
         if any(self._is_data(later) for later in range(index + 1, min(index + 10, len(self.table)))):
             return False
-        return always > 1 or all(self._summarises(column, value, index) for column, value in stated)
+        numbers_above = min(index - self.table[column.name][:index].null_count for column, _ in stated)
+        return (always > 1 and numbers_above > 2) or all(
+            self._summarises(column, value, index) for column, value in stated
+        )
 
     def _is_data(self, index: int) -> bool:
         return bool(self._stated(index)) and any(self.table[c.name][index].is_valid for c in self.descriptive)
