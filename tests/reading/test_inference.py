@@ -75,7 +75,8 @@ def test_a_proposal_reads_its_own_sample(tmp_path):
     columns = {name: str(type) for name, type in proposal.columns.items()}
     assert columns == {"Order No": "text", "Day": "date", "Qty": "integer", "Amount": "money"}
     assert proposal.key == ("Order No",)
-    assert rows(path, columns, **proposal.keys)[1] == ["1002", date(2027, 1, 31), None, 3]
+    assert 'date_order = "ymd"' in " ".join(proposal.remarks)
+    assert rows(path, columns, date_order="dmy", **proposal.keys)[1] == ["1002", date(2027, 1, 31), None, 3]
 
 
 def test_a_proposal_leaves_an_ambiguous_order_to_a_person(tmp_path):

@@ -17,7 +17,7 @@ from daygate.reading.keys import first_rows
 from daygate.reading.rejection import Rejected, quoted
 from daygate.reading.table import Assembly, cut_at_blank_row
 from daygate.reading.values import TEMPORAL
-from daygate.reading.values.advice import READINGS, key_for, readings_of
+from daygate.reading.values.advice import key_for, readings_of, ways_to_settle
 from daygate.reading.values.context import DOUBT
 from daygate.wording import listing
 
@@ -76,7 +76,7 @@ def proposal_for(path: Path, zone: ZoneInfo) -> Proposal:
             # A guess here would be a silent wrong value later, so the key is left for a person to set.
             key = key_for(column.type)
             settled[key] = readings_of(column.type)[0]
-            ways = " or ".join(f'{key} = "{way}" for {READINGS[way]}' for way in readings_of(column.type))
+            ways = ways_to_settle(column.type, column.proofs[DOUBT].value)
             remarks.append(
                 f"{column.name} holds {column.proofs[DOUBT]}, which can be read in two ways. Set {ways}."
             )
