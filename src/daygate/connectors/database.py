@@ -54,6 +54,11 @@ def connect(
         yield connection
 
 
+def load_driver(url: str, root: Path) -> None:
+    """Import what `connect` will need. Nothing is contacted."""
+    _engine(url, root, True, timedelta(0))
+
+
 def query_rows(
     url: str,
     root: Path,

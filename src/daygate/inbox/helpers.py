@@ -9,6 +9,7 @@ import subprocess
 import sys
 from contextlib import suppress
 
+from daygate.connectors.workers import start_worker
 from daygate.inbox.parsing import Order, Parsed, parse
 
 
@@ -20,12 +21,7 @@ class Helper:
 
     def parse(self, order: Order) -> Parsed:
         with suppress(OSError, EOFError, pickle.UnpicklingError):
-            self._process = self._process or subprocess.Popen(
-                [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-            )
+            self._process = self._process or start_worker("-c", f"from {__name__} import serve; serve()")
             assert self._process.stdin and self._process.stdout
             self._process.stdin.write(pickle.dumps(order))
             self._process.stdin.flush()

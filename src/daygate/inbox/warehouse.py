@@ -26,7 +26,9 @@ _IDS_PER_STATEMENT = 500
 
 
 def synchronise(site: Site) -> None:
-    with connect(site.spec.database or "", site.root) as connection:
+    # A column that holds instants must read our times in the project's zone, not the server's.
+    local = site.clock.now().astimezone(site.zone)
+    with connect(site.spec.database or "", site.root, local=local) as connection:
         Warehouse(site, connection).synchronise()
 
 

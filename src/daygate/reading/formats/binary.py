@@ -7,7 +7,6 @@ a process of its own, whose death only rejects the file. That process is kept fo
 import atexit
 import pickle
 import subprocess
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -17,6 +16,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from daygate.connectors.workers import start_worker
 from daygate.reading.cells import Block, CellError, Cells, Merge, Sheet
 from daygate.reading.formats import PASSWORD
 from daygate.reading.rejection import Unreadable, damaged
@@ -86,11 +86,7 @@ def _worker() -> Worker:
         while (worker := _idle.get_nowait()).poll() is not None:
             _stop(worker)
         return worker
-    # -P keeps this folder's modules from hiding the standard library's.
-    command = [sys.executable, "-P", str(Path(__file__).with_name("binary_worker.py"))]
-    worker = subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    )
+    worker = start_worker(str(Path(__file__).with_name("binary_worker.py")))
     if not worker.stdout or worker.stdout.read(1) != b"!":
         _stop(worker)
         raise ChildProcessError("the process that reads .xls and .xlsb workbooks did not start")
