@@ -105,7 +105,7 @@ def test_evidence_far_down_a_large_file_settles_its_first_rows(file_of):
 
 
 def test_a_number_with_two_readings_names_the_key_that_settles_it(file_of):
-    path = file_of(["1.234", "7"])
+    path = file_of(["1.234", "7"], ".tsv")
     assert 'decimal = ","' in reason(path, {"v": "decimal"})
     assert column(path, "decimal", decimal=",") == [1234, 7]
     assert column(path, "decimal", decimal=".") == [D("1.234"), 7]

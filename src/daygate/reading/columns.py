@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from daygate.config.inputs import ColumnType, InputConfig, Kind
 from daygate.reading.arrays import positions
-from daygate.reading.cells import Cells, Sheet, spelled
+from daygate.reading.cells import Cells, spelled
 from daygate.reading.rejection import FAULTS_SHOWN, Flaw, Place, quoted
 from daygate.reading.values import NUMERIC, TEMPORAL, convert, customs, swaps
 from daygate.reading.values.advice import READINGS, misfit, readings_of, ways_to_settle
@@ -193,18 +193,19 @@ class Column:
         return [*flaws[:-1], flaws[-1]._replace(more=total - len(flaws))] if flaws else []
 
 
-def settle(columns: Sequence[Column], sheet: Sheet | None = None) -> None:
+def settle(columns: Sequence[Column], *, declared: bool = True) -> None:
     """Read doubtful text as its own column proves, or else as all the others do, or else as is customary."""
     for column in columns:
         if column.is_undecided:
             elsewhere = set().union(*(other.proven for other in columns)) & {*readings_of(column.type)}
             if len(proven := column.proven or elsewhere) == 1:
                 column.decide(*proven)
-    doubtful = [column for column in columns if column.is_undecided and column.type.kind in NUMERIC]
-    if not doubtful or sheet is None or any("," in column.proven for column in columns):
+    if any("," in column.proven for column in columns):
         return
-    in_commas = customs.rules_out_decimal_commas(sheet)
-    for column in doubtful:
-        texts = [piece.undecided.text for piece in column.pieces if piece.undecided]
-        if customs.has_decimal_point(texts, column.type, column.units.keys(), in_commas=in_commas):
-            column.decide(".")
+    for column in columns:
+        # That 1,200 is whole is known only if someone has said so.
+        is_guess = not declared and column.type.kind is Kind.INTEGER
+        if column.is_undecided and column.type.kind in NUMERIC and not is_guess:
+            doubtful = [piece.undecided for piece in column.pieces if piece.undecided]
+            if customs.has_decimal_point(doubtful, column.type, column.units.keys()):
+                column.decide(".")

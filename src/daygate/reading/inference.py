@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
@@ -9,11 +10,12 @@ import pyarrow.compute as pc
 
 from daygate.config.inputs import ColumnType, InputConfig, Kind
 from daygate.reading.body import Body, data_rows, tidy
-from daygate.reading.cells import Block, Cells
+from daygate.reading.cells import Block
 from daygate.reading.columns import Column, settle
 from daygate.reading.header import distinct_names
 from daygate.reading.rejection import letters
 from daygate.reading.values import TEMPORAL
+from daygate.reading.values.number_formats import with_formats
 from daygate.reading.values.text import without_nulls
 
 TEXT = ColumnType(Kind.TEXT)
@@ -49,7 +51,7 @@ def infer_types(
     if body.sheet.unit == "row":
         return {name: _stored_type(blocks, at) for name, at in body.header.positions.items()}
     columns = [_typed(name, at, data, spec, zone, bold) for name, at in body.header.positions.items()]
-    settle(columns)
+    settle(columns, declared=False)
     return {column.name: TEXT if column.is_undecided and not bold else column.type for column in columns}
 
 
@@ -77,7 +79,7 @@ def _typed(
 ) -> Column:
     parts = [(without_nulls(block.column(position), spec.null_values), block.rows) for block in blocks]
     # An error cell is rejected whatever the type, so it has no say.
-    parts = [(Cells(cells.size, cells.text, cells.native), rows) for cells, rows in parts]
+    parts = [(with_formats(replace(cells, errors=None), ()), rows) for cells, rows in parts]
     layers = [layer for cells, _ in parts for layer in cells.layers if layer.null_count < len(layer)]
     names = ("boolean", "date", "datetime", "integer", *(["money"] if bold else []), "decimal", "float")
     for type in map(ColumnType.parse, names if layers else ()):

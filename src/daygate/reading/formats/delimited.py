@@ -8,7 +8,7 @@ import csv
 import io
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain, islice, zip_longest
 
@@ -23,6 +23,7 @@ from daygate.reading.cells import MOST_COLUMNS, Block, Cells, Sheet
 from daygate.reading.formats import misquoting
 from daygate.reading.rejection import Unreadable
 from daygate.reading.values import NUMERIC, TEMPORAL
+from daygate.reading.values.customs import from_text_file
 
 _SEPARATORS = ",;\t|"
 _RARE_SEPARATORS = "~^¦:"
@@ -34,7 +35,9 @@ _FIGURES = {*NUMERIC, *TEMPORAL}
 csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
 
 
-def sheet_in(head: bytes, pieces: Iterator[bytes], spec: FileInputConfig) -> Sheet:
+def sheet_in(
+    head: bytes, pieces: Iterator[bytes], spec: FileInputConfig, reread: Callable[[], Iterator[bytes]]
+) -> Sheet:
     stated = _SEP_LINE.match(head)
     skip = 1 if stated else 0
 
@@ -92,7 +95,13 @@ def sheet_in(head: bytes, pieces: Iterator[bytes], spec: FileInputConfig) -> She
             break
     first_rows = [row for _, _, row in below]
     rest = head[sum(map(len, islice(_lines(head), last_line))) :]
-    sheet = Sheet(None, lambda: parser.blocks(), unit="line", header=header, width=_width(fields, first_rows))
+    sheet = Sheet(
+        None,
+        lambda: from_text_file(parser.blocks(), separator, reread),
+        unit="line",
+        header=header,
+        width=_width(fields, first_rows),
+    )
     figures = {header.positions[name]: kind for name, kind in kinds.items() if kind in _FIGURES}
     parser = _Parser(separator, sheet, last_line + 1, _between_records(chain([rest], pieces)), figures)
     return sheet

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 from itertools import chain
+from pathlib import Path
 from typing import BinaryIO
 
 from daygate.config.inputs import FileInputConfig
@@ -38,7 +39,12 @@ def sheets_in(file: BinaryIO, spec: FileInputConfig) -> list[Sheet]:
         from daygate.reading.formats import markup
 
         return markup.sheets_in(chain([head.lstrip()], pieces), head)
-    return [delimited.sheet_in(head, pieces, spec)]
+
+    def reread() -> Iterator[bytes]:
+        with Path(file.name).open("rb") as again:
+            yield from _text(again, spec.encoding)
+
+    return [delimited.sheet_in(head, pieces, spec, reread)]
 
 
 def _text(file: BinaryIO, encoding: str | None) -> Iterator[bytes]:

@@ -1,13 +1,15 @@
 """Numbers with two readings, of which only one is ever written in that kind of file and column."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cache
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from daygate.config.inputs import ColumnType, Kind
-from daygate.reading.cells import Sheet
+from daygate.reading.cells import Block, Cells
+from daygate.reading.values.number_formats import FormattedCells
 
 _THOUSANDS_IN_COMMAS = {"$", "¥", "₩"}
 _AROUND = rb'[^"\d,\n]{0,8}'
@@ -18,20 +20,32 @@ _DECIMAL_COMMA = re.compile(rb'"%s(?:%s|%s)%s"' % (_AROUND, _NOT_THREE_PLACES, _
 _POINTED_MILLIONS = re.compile(rb"\.\d{3}\.\d{3}(?![.\d])")
 
 
-def rules_out_decimal_commas(sheet: Sheet) -> bool:
-    """Whether the file is comma-separated, with no sign of a decimal comma even in its undeclared columns."""
-    if sheet.separator != "," or sheet.reread is None:
+def from_text_file(
+    blocks: Iterator[Block], separator: str, reread: Callable[[], Iterator[bytes]]
+) -> Iterator[Block]:
+    """The same blocks, able to ask about the whole file. It is read again only if a number stays in doubt."""
+
+    @cache
+    def in_commas() -> bool:
+        signs = (_DECIMAL_COMMA.search(text) or _POINTED_MILLIONS.search(text) for text in reread())
+        return separator == "," and not any(signs)
+
+    for block in blocks:
+        columns: dict[int, Cells] = {
+            at: FormattedCells(cells.size, cells.text, cells.native, cells.errors, in_commas=in_commas)
+            for at, cells in block.columns.items()
+        }
+        yield replace(block, columns=columns)
+
+
+def has_decimal_point(doubtful: Sequence[Cells], type: ColumnType, units: Collection[str]) -> bool:
+    if not isinstance(first := doubtful[0], FormattedCells) or first.in_commas is None:
         return False
-    return not any(_DECIMAL_COMMA.search(text) or _POINTED_MILLIONS.search(text) for text in sheet.reread())
 
-
-def has_decimal_point(
-    texts: Sequence[pa.Array], type: ColumnType, units: Collection[str], *, in_commas: bool
-) -> bool:
     def holds(pattern: str) -> bool:
-        return any(pc.match_substring_regex(text, pattern).true_count for text in texts)
+        return any(pc.match_substring_regex(cells.text, pattern).true_count for cells in doubtful)
 
     if type.kind is Kind.FLOAT or type.scale >= 3:
-        return in_commas and {*units} <= {""} and not holds(r"\d,\d")
+        return {*units} <= {""} and not holds(r"\d,\d") and first.in_commas()
     # The type has no third place, so 1,200 is twelve hundred. 1.200 may be too, so it stays in doubt.
-    return (in_commas or {*units} <= _THOUSANDS_IN_COMMAS) and bool(units) and not holds(r"\d\.\d")
+    return not holds(r"\d\.\d") and (set() < {*units} <= _THOUSANDS_IN_COMMAS or first.in_commas())

@@ -2,7 +2,8 @@
 
 import operator
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -90,14 +91,18 @@ class FormattedCells(Cells):
     """Each format comes with a layer that is null in the rows that do not have it."""
 
     formats: tuple[tuple[NumberFormat, pa.Array], ...] = ()
+    # In a text file: whether its separator and all its fields rule out a decimal comma.
+    in_commas: Callable[[], bool] | None = None
 
     def take(self, rows: pa.Array | slice) -> Cells:
         plain = Cells.take(self, rows)
         formats = ((f, at[rows] if isinstance(rows, slice) else at.take(rows)) for f, at in self.formats)
-        return with_formats(plain, tuple(formats))
+        return FormattedCells(plain.size, plain.text, plain.native, plain.errors, (*formats,), self.in_commas)
 
 
 def with_formats(cells: Cells, formats: tuple[tuple[NumberFormat, pa.Array], ...]) -> Cells:
+    if isinstance(cells, FormattedCells):
+        return replace(cells, formats=formats)
     return FormattedCells(cells.size, cells.text, cells.native, cells.errors, formats) if formats else cells
 
 

@@ -66,12 +66,12 @@ def tidied(cells: Cells) -> Cells:
     data = raw(cells.text)
     if b"=" in data and b'="' in data:  # How exports keep Excel from dropping leading zeros.
         cells = replace(cells, text=pc.replace_substring_regex(cells.text, r'^\s*="([^"]*)"\s*$', r"\1"))
-    if b" " in data and b"-" in data and b"-   " in data and type(cells) is Cells:
-        dashes = pc.is_in(cells.text, pa.array([" -   ", "-   "], pa.string()))
-        cells = with_formats(cells, ((ZERO_DASH, only(dashes, dashes)),))
-    cells = trimmed(cells)
+    padded, cells = cells.text, trimmed(cells)
     if (text := cells.text) is None:
         return cells
+    if b" " in data and b"-" in data and pc.sum(pc.binary_length(text)).as_py() < len(data):
+        dashes = pc.is_in(padded, pa.array([" -   ", "-   "], pa.string()))
+        cells = with_formats(cells, ((ZERO_DASH, only(dashes, dashes)),)) if dashes.true_count else cells
     suspects = [pc.is_in(text, _ERRORS)] if b"#" in data else []
     if (suspects and b"#####" in data) or (b"E" in data and b":" in data and b"Err:" in data):
         suspects.append(pc.match_substring_regex(text, r"^(#{5,}|Err:[57]\d\d)$"))
