@@ -1,7 +1,7 @@
 """Copies, dated files and files that are sent again after the settings have changed."""
 
 import pytest
-from support.drops import UPSERT, Drop
+from support.drops import COLUMNS, UPSERT, Drop
 
 from daygate.config.patterns import Pattern
 
@@ -50,3 +50,41 @@ def test_dates_do_not_reorder_upserts_whose_arrival_is_known(tmp_path):
         drop.send(f"s_2027010{day}.csv", f"A,Acme,{day}")
     drop.intake()
     assert drop.amounts() == [("A", 5)]
+
+
+def test_a_file_sent_again_is_read_under_the_present_settings(tmp_path):
+    drop = Drop(tmp_path, columns='{ order = "text", customer = "date" }', date_order='"mdy"', **UPSERT)
+    drop.deliver("a.csv", "A,01/02/2027,5")
+    drop.configure(date_order='"dmy"')
+    assert drop.deliver("a.csv", "A,01/02/2027,5").outcome == "loaded"
+    drop.configure(columns='{ order = "text", customer = "date", amount = "money" }')
+    assert drop.deliver("a.csv", "A,01/02/2027,5").outcome == "loaded"
+    assert drop.sql("select month(customer) as month, amount from orders") == [{"month": 2, "amount": 5}]
+    assert drop.deliver("a.csv", "A,01/02/2027,5").outcome == "duplicate"
+
+
+def test_new_settings_do_not_bring_back_a_corrected_file(tmp_path):
+    drop = Drop(tmp_path, columns='{ order = "text", amount = "money" }', **UPSERT)
+    drop.deliver("a.csv", "A,Acme,5")
+    drop.deliver("b.csv", "A,Acme,6")
+    drop.configure(columns=COLUMNS)
+    assert "since corrected by b.csv" in drop.deliver("a.csv", "A,Acme,5").reason
+    assert drop.amounts() == [("A", 6)]
+
+
+def test_new_settings_do_not_append_a_file_twice(tmp_path):
+    drop = Drop(tmp_path, columns='{ order = "text", customer = "date" }', date_order='"mdy"')
+    drop.deliver("a.csv", "A,01/02/2027,5")
+    drop.configure(date_order='"dmy"')
+    assert "daygate undo 1" in drop.deliver("a.csv", "A,01/02/2027,5").reason
+    drop.undo(1)
+    drop.deliver("a.csv", "A,01/02/2027,5")
+    assert drop.sql("select month(customer) as month from orders") == [{"month": 2}]
+
+
+def test_a_file_dropped_beside_the_inbox_is_named_and_holds_nothing_back(tmp_path):
+    drop = Drop(tmp_path)
+    drop.send("a.csv", "A,Acme,5").rename(drop.folder / "a.csv")
+    (outcome,) = drop.intake()
+    assert "a.csv is beside the inbox folder" in outcome.reason
+    assert drop.ask("pending") == []

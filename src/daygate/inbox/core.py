@@ -11,7 +11,7 @@ from daygate.config.inboxes import InboxConfig
 from daygate.connectors.files import locate
 from daygate.errors import Fault, UsageError, explain
 from daygate.inbox import changes, late_writes, mirror
-from daygate.inbox.arrivals import Arrival, look
+from daygate.inbox.arrivals import Arrival, look, misplaced
 from daygate.inbox.folders import Folders
 from daygate.inbox.outcomes import FileOutcome, Pending, reason_for, waiting
 from daygate.inbox.site import Site
@@ -53,14 +53,15 @@ class Inbox:
         with self._folder_errors():
             self._make_folders()
             arrivals = look(site)
+            strays = [waiting(site, arrival) for arrival in misplaced(site)]
             if force is None and not self._has_work(arrivals):
-                return [waiting(site, arrival) for arrival in arrivals]
+                return [waiting(site, arrival) for arrival in arrivals] + strays
             with self._lock(wait=wait or force is not None) as taken:
                 if not taken:
-                    return [waiting(site, arrival) for arrival in arrivals]
+                    return [waiting(site, arrival) for arrival in arrivals] + strays
                 from daygate.inbox.intake import Pass
 
-                return Pass(site, progress).run(force and self._bring_back(force), most)
+                return Pass(site, progress).run(force and self._bring_back(force), most) + strays
 
     def has_work(self) -> bool:
         """Whether a pass would do anything now. It takes no file and no lock."""

@@ -78,8 +78,8 @@ def draft(
     copy = scratch / f"file{Path(arrival.file).suffix[:10]}"
     try:
         _copy(site, result, copy)
-        if not _is_known(site, result):
-            _load(site, result, copy, parse, earlier_layouts)
+        _admit(site, result)
+        _load(site, result, copy, parse, earlier_layouts)
     except _Wait as wait:
         result.hold(Outcome.WAITING, str(wait), fault=wait.fault)
     except Refused as error:
@@ -110,27 +110,21 @@ def _copy(site: Site, result: Draft, copy: Path) -> None:
     result.change(bytes_hash=digest(copy))
 
 
-def _is_known(site: Site, result: Draft) -> bool:
-    """Whether these very bytes have been loaded, which spares reading them."""
+def _admit(site: Site, result: Draft) -> None:
+    """Bytes that have been loaded are read again too, since the settings may have changed."""
     new, arrival = result.delivery, result.arrival
     if arrival.fields is None:
         raise Refused(
             f'The name {arrival.file} does not fit the pattern "{site.spec.pattern}". Rename the file.'
         )
     if arrival.forced:
-        return False
+        return
     with site.ledger.read() as tx:
         earlier = [
             d for d in deliveries.with_bytes(tx, site.name, new.bytes_hash or "") if same_fields(d, new)
         ]
     if earlier and earlier[-1].outcome is Outcome.REJECTED and earlier[-1].rank is not None:
         result.change(rank=earlier[-1].rank)  # Being tried again does not make it a newer version.
-    for twin in reversed(earlier):
-        if twin.outcome is Outcome.LOADED and not twin.undone_at:
-            result.change(rows_hash=twin.rows_hash)
-            result.row_hashes = (twin.rows_hash or "",)
-            return True
-    return False
 
 
 def _load(site: Site, result: Draft, copy: Path, parse: Parse, earlier_layouts: Iterable[Layout]) -> None:
