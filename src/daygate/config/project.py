@@ -1,6 +1,6 @@
 """The whole of daygate.toml, and the rules between its sections."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import date
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, TypeVar
@@ -64,6 +64,9 @@ class ProjectConfig(Section, frozen=True, kw_only=True):
     def inputs(self) -> dict[str, InputConfig]:
         return {**self.sources, **self.inboxes}
 
+    def channels_named(self, names: Iterable[str | None]) -> list[NotifyConfig]:
+        return [self.channels[name] for name in names if name in self.channels]
+
     def faults(self) -> Faults:
         if self.shared and not self.timezone:
             yield "timezone", "Machines that share a state must agree on the time zone. Name it."
@@ -75,10 +78,7 @@ class ProjectConfig(Section, frozen=True, kw_only=True):
             yield from self._unknown_channels(f"inbox.{name}.notify", inbox.notify)
         for name, report in sound(self.reports).items():
             yield from self._unknown_names(f"report.{name}", report)
-        waits = {
-            name: [wait.report for wait in report.wait if isinstance(wait, ReportWait)]
-            for name, report in sound(self.reports).items()
-        }
+        waits = {name: report.awaited_reports for name, report in sound(self.reports).items()}
         try:
             TopologicalSorter(waits).prepare()
         except CycleError as error:

@@ -8,7 +8,7 @@ from daygate.config.destinations import DestinationConfig
 from daygate.config.schedules import Days, Deadline, Poll, TimeOfDay
 from daygate.config.section import Key, Section
 from daygate.config.values import Duration
-from daygate.config.waits import WaitConfig
+from daygate.config.waits import ReportWait, WaitConfig
 
 DEFAULT_DEADLINE = Deadline(Duration(minutes=45))
 DEFAULT_POLL = Poll(Duration(minutes=1), Duration(minutes=10))
@@ -52,6 +52,10 @@ class ReportConfig(Section, frozen=True, kw_only=True):
     @property
     def heading(self) -> str:
         return self.title or self.name
+
+    @property
+    def awaited_reports(self) -> list[str]:
+        return [wait.report for wait in self.wait if isinstance(wait, ReportWait)]
 
     def faults(self) -> Iterator[tuple[str, str]]:
         if self.publish and not self.tabs:

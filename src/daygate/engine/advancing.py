@@ -104,5 +104,4 @@ def _tell_of_missed(site: Site, report: ReportConfig, dates: Sequence[date]) -> 
             message = notify.Message(
                 "missed", f"[MISSED] {report.heading} for {which}", body, report.name, missed[-1].date
             )
-            channels = site.config.project.channels
-            notify.record(tx, [channels[name] for name in report.notify], message, site.clock.now())
+            notify.record(tx, site.config.project.channels_named(report.notify), message, site.clock.now())

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from daygate import notify
 from daygate.config.loading import Config
-from daygate.config.notices import NotifyConfig, Topic
+from daygate.config.notices import Topic
 from daygate.engine.job import Job
 from daygate.ledger import Transaction
 from daygate.ledger.runs import Finding, Run, State, Status
@@ -15,7 +15,7 @@ from daygate.ledger.runs import Finding, Run, State, Status
 _LABELS = {State.WAITING: "not ready", State.AWAY: "cannot be reached"}
 
 
-def label(found: Finding) -> str:
+def _label(found: Finding) -> str:
     return _LABELS.get(found.state, found.state.value)
 
 
@@ -24,11 +24,6 @@ def sentences(findings: Iterable[Finding]) -> str:
     return "\n".join(
         f.reason if f.is_wait and f.name in f.reason else f"{f.name}: {f.reason}" for f in findings
     )
-
-
-def channels(config: Config, names: Iterable[str | None]) -> list[NotifyConfig]:
-    known = config.project.channels
-    return [known[name] for name in names if name in known]
 
 
 def announce(job: Job, tx: Transaction, *, is_revision: bool) -> bool:
@@ -41,22 +36,22 @@ def announce(job: Job, tx: Transaction, *, is_revision: bool) -> bool:
     message = notify.Message(
         topic=cast("Topic", run.status.lower()),
         subject=f"[{run.status}] {job.report.heading} for {run.period}{what}",
-        body=body(job.config, run),
+        body=_body(job.config, run),
         report=run.report,
         date=run.date,
         recovery=is_recovery or is_revision or bool(progress.cause),
     )
-    now = job.site.clock.now()
+    now, channels_named = job.site.clock.now(), job.config.project.channels_named
     if is_news:
         built = run.built if run.status.is_published else None
         with_report = structs.replace(message, attachment=built, attachment_name=run.built_name)
-        notify.record(tx, channels(job.config, job.report.notify), with_report, now)
+        notify.record(tx, channels_named(job.report.notify), with_report, now)
     # An input's owner hears of its trouble and of the end of it, but is not the report's reader.
     at_fault = [found.owner for found in run.inputs if found.owner and not found.ready]
     owners = progress.told_owners if status.is_good else at_fault
     untold = [name for name in owners if is_news or name not in progress.told_owners]
     notify.record(
-        tx, channels(job.config, [name for name in untold if name not in job.report.notify]), message, now
+        tx, channels_named([name for name in untold if name not in job.report.notify]), message, now
     )
     if status.is_good:
         progress.told, progress.told_owners = [status], []
@@ -66,12 +61,12 @@ def announce(job: Job, tx: Transaction, *, is_revision: bool) -> bool:
     return is_news
 
 
-def body(config: Config, run: Run) -> str:
+def _body(config: Config, run: Run) -> str:
     paragraphs = [run.message]
     if run.inputs:
         # The trouble has been spelled out above.
         lines = [
-            f"- {f.name}: {label(f)}." + (f" {f.reason}" if f.reason not in run.message else "")
+            f"- {f.name}: {_label(f)}." + (f" {f.reason}" if f.reason not in run.message else "")
             for f in run.inputs
         ]
         paragraphs.append("\n".join(["Inputs:", *lines]))

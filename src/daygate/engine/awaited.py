@@ -18,7 +18,7 @@ from daygate.engine.job import Job
 from daygate.engine.schedule import Schedule
 from daygate.engine.site import Site
 from daygate.engine.waiting import look_at
-from daygate.ledger.runs import Finding, State
+from daygate.ledger.runs import Finding, State, source_key
 from daygate.readiness import Check, Window
 from daygate.secrets import redact
 
@@ -70,7 +70,7 @@ def _awaited(job: Job) -> Iterator[Awaited]:
         if name in kept:
             continue
         spec = project.inputs[name]
-        about = _about(name, f"source:{name}", spec.owner, spec.if_late)
+        about = _about(name, source_key(name), spec.owner, spec.if_late)
         if isinstance(spec, FileSourceConfig):
             has_no_date = not spec.dated and spec.fresh is None
             window = Window(next_date_from=job.next_date_from if has_no_date else None)

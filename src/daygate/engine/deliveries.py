@@ -11,6 +11,7 @@ from daygate.config.inputs import Kind
 from daygate.config.waits import InboxWait
 from daygate.engine.job import Job
 from daygate.ledger.deliveries import Delivery
+from daygate.ledger.runs import source_key
 from daygate.readiness import NotYet, Ready
 from daygate.wording import count, listing
 
@@ -30,7 +31,7 @@ def named_for(spec: InboxConfig, deliveries: Sequence[Delivery], period: Period)
 
 def last_delivery_used(job: Job, inbox: str) -> int:
     """The newest delivery that the last published date had seen."""
-    if used := job.last_used(f"source:{inbox}"):
+    if used := job.last_used(source_key(inbox)):
         return used.last_delivery
     waited = job.last_used(f"wait:{inbox} deliveries")
     return int(waited.stamp or 0) if waited else 0

@@ -13,7 +13,7 @@ from daygate.engine.job import Job
 from daygate.gates import freshness
 from daygate.ledger.deliveries import Delivery
 from daygate.ledger.extracts import Extract
-from daygate.ledger.runs import Finding, State, as_ranges
+from daygate.ledger.runs import Finding, State, as_ranges, source_key
 from daygate.store.sql import Connection, blamed_on
 
 
@@ -25,7 +25,7 @@ def gather(job: Job, awaited: Mapping[str, Finding], earlier: Mapping[str, Findi
         kept = job.run.progress.kept.get(name)
         if kept and kept.state is not State.WAITING:
             return kept
-        project, key = job.config.project, f"source:{name}"
+        project, key = job.config.project, source_key(name)
         spec = project.inputs[name]
         about = awaited.get(key) or Finding(
             name=name,

@@ -66,14 +66,13 @@ def tie_out(found: Iterable[Entry]) -> dict[str, int]:
     return {"due": counts.total(), **{status.lower(): counts[status] for status in Status}}
 
 
-def arrivals(site: Site, report: ReportConfig, dates: int = _RUNS_COMPARED) -> dict[str, list[Arrival]]:
+def arrivals(site: Site, report: ReportConfig) -> dict[str, list[Arrival]]:
     """By input, oldest first."""
     with site.ledger.read() as tx:
-        recent = runs.latest(tx, report.name, dates)
+        recent = runs.latest(tx, report.name, _RUNS_COMPARED)
     found: dict[str, list[Arrival]] = {}
     for run in reversed(recent):
-        # A date that a person built days later says nothing of when its inputs came.
-        if run.started_at and (run.due_at is None or run.started_at <= run.give_up_at):
+        if run.started_at and not run.was_built_later:
             for one in run.inputs:
                 spec = site.config.project.inputs.get(one.name)
                 if one.arrived_at and (one.is_wait or not spec or spec.fresh is not False):

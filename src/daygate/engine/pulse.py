@@ -53,10 +53,9 @@ class Pulse:
             if news := self._news(tx, pending, fault):
                 cursor, messages = news
                 cursors.save(tx, cursor)
-                channels = self._site.config.project.channels
                 for message in messages:
                     names = [*self._spec.notify, self._spec.owner if message.topic == "inbox" else None]
-                    notify.record(tx, [channels[name] for name in names if name], message, self._now)
+                    notify.record(tx, self._site.config.project.channels_named(names), message, self._now)
 
     def _news(
         self, tx: Transaction, pending: list["Pending"], fault: str | None

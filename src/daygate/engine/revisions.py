@@ -10,7 +10,6 @@ from daygate.config.inboxes import InboxConfig
 from daygate.config.reports import ReportConfig
 from daygate.config.sources import FileSourceConfig
 from daygate.engine import signals
-from daygate.engine.announcing import channels
 from daygate.engine.awaited import file_check
 from daygate.engine.deliveries import date_field
 from daygate.engine.site import Site
@@ -100,7 +99,7 @@ def review(site: Site, report: ReportConfig, run: Run) -> bool:
                 date=run.date,
                 recovery=True,
             )
-            notify.record(tx, channels(site.config, report.notify), message, now)
+            notify.record(tx, site.config.project.channels_named(report.notify), message, now)
     return False
 
 

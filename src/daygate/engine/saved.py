@@ -10,7 +10,7 @@ from daygate.engine.revisions import changes_to
 from daygate.engine.schedule import Schedule
 from daygate.errors import Fault
 from daygate.ledger import extracts, runs
-from daygate.ledger.runs import Finding, State
+from daygate.ledger.runs import Finding, State, source_key
 from daygate.wording import listing
 
 
@@ -73,7 +73,7 @@ def _has_moved_on(job: Job, spec: InboxConfig) -> bool:
     """Whether an inbox is known to hold a later date's files, which its rows cannot be told from."""
     if spec.load.mode != "snapshot" and (spec.fresh or date_field(spec)):
         return False
-    used = next((found for found in job.run.used if found.key == f"source:{spec.name}"), None)
+    used = next((found for found in job.run.used if found.key == source_key(spec.name)), None)
     with job.site.ledger.read() as tx:
         latest = runs.last_published(tx, job.report.name)
     if used is None:
@@ -91,7 +91,7 @@ def _has_moved_on(job: Job, spec: InboxConfig) -> bool:
 
 
 def _saved(job: Job, name: str) -> Finding | None:
-    site, key = job.site, f"source:{name}"
+    site, key = job.site, source_key(name)
     with site.ledger.read() as tx:
         kept = [
             e for e in extracts.on_date(tx, name, job.period.date) if e.file and e.series == job.period.span

@@ -9,7 +9,7 @@ from daygate.calendar import Period
 from daygate.config.loading import Config
 from daygate.config.reports import ReportConfig
 from daygate.config.sources import FileSourceConfig
-from daygate.config.waits import FileWait, InboxWait, MarkerWait, ReportWait
+from daygate.config.waits import FileWait, InboxWait, MarkerWait
 from daygate.connectors.files import LocalPlace, is_remote
 from daygate.engine.site import Site
 from daygate.ledger import Transaction, deliveries, extracts, runs
@@ -52,7 +52,7 @@ def _of_files(config: Config, report: ReportConfig, period: Period, reads: Seque
 def _of_ledger(tx: Transaction, config: Config, report: ReportConfig, reads: Sequence[str]) -> list[object]:
     return [
         *(deliveries.version(tx, name) for name in inboxes_of(config, report, reads)),
-        *(runs.last_change(tx, wait.report) for wait in report.wait if isinstance(wait, ReportWait)),
+        *(runs.last_change(tx, name) for name in report.awaited_reports),
         *(extracts.last_acceptance(tx, name) for name in reads),
     ]
 

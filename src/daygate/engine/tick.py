@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from daygate.config.waits import ReportWait
 from daygate.connectors.files import is_remote
 from daygate.engine.advancing import advance_report, is_worth_a_step
 from daygate.engine.due import enter_due_runs
@@ -47,9 +46,7 @@ def tick(site: Site, *, servers: bool = True) -> Pass:
         done.runs += advance_report(site, project.reports[name], candidates, thorough=thorough)
 
     candidates, thorough = runs_to_consider(site)
-    waits = {
-        name: [w.report for w in r.wait if isinstance(w, ReportWait)] for name, r in project.reports.items()
-    }
+    waits = {name: report.awaited_reports for name, report in project.reports.items()}
 
     def with_followers(name: str) -> None:
         """A report that waits for this one need not wait for the next pass as well."""

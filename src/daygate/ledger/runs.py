@@ -89,6 +89,11 @@ class Finding(Struct, frozen=True, kw_only=True, omit_defaults=True):
         return [id for first, last in self.deliveries for id in range(first, last + 1)]
 
 
+def source_key(name: str) -> str:
+    """The `key` of the finding for a source or an inbox."""
+    return f"source:{name}"
+
+
 def as_ranges(ids: list[int]) -> tuple[tuple[int, int], ...]:
     """Years of deliveries would otherwise be listed again for every date."""
     present = set(ids)
@@ -151,6 +156,11 @@ class Run(Struct, kw_only=True):
     @property
     def period(self) -> Period:
         return Period(self.start, self.date)
+
+    @property
+    def was_built_later(self) -> bool:
+        """After its time had passed, so that it says nothing of when its inputs came."""
+        return bool(self.due_at and self.started_at and self.started_at > self.give_up_at)
 
 
 class Entry(Struct, frozen=True):

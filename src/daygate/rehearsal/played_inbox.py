@@ -11,7 +11,7 @@ from daygate.errors import Refused, Transient
 from daygate.inbox import FileOutcome, Inbox, Pending
 from daygate.ledger import deliveries
 from daygate.ledger.deliveries import Delivery, Outcome
-from daygate.ledger.runs import Run
+from daygate.ledger.runs import Run, source_key
 from daygate.reading import conform
 from daygate.rehearsal.incidents import Incidents
 from daygate.rehearsal.played_checks import Landing
@@ -97,7 +97,7 @@ class PlayedInbox(Inbox):
     def _seen_by(self, run: Run | None) -> list[Delivery] | None:
         name, used = self.spec.name, {found.key: found for found in run.used} if run else {}
         with self._saved.site.ledger.read() as tx:
-            if read := used.get(f"source:{name}"):
+            if read := used.get(source_key(name)):
                 return deliveries.get_all(tx, read.delivery_ids)
             if waited := used.get(f"wait:{name} deliveries"):
                 last = int(waited.stamp or 0)

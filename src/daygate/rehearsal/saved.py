@@ -15,7 +15,7 @@ from daygate.engine.site import Site
 from daygate.errors import UsageError
 from daygate.ledger import Ledger, Transaction, extracts, runs
 from daygate.ledger.extracts import Acceptance, Extract, Verdict
-from daygate.ledger.runs import Finding, Run, State
+from daygate.ledger.runs import Finding, Run, State, source_key
 from daygate.store.sql import connect
 from daygate.transform import plan_report
 from daygate.wording import listing
@@ -38,7 +38,7 @@ class SavedMorning(Struct, frozen=True):
             lacking: list[str] = []
             for run in _published(tx, report.name):
                 kept = {f.key for f in run.used if f.file in files or f.name in site.config.project.inboxes}
-                if missing := [name for name in reads if f"source:{name}" not in kept]:
+                if missing := [name for name in reads if source_key(name) not in kept]:
                     lacking = lacking or missing
                 elif not any(found.state is State.STALE for found in run.used):
                     chosen = run
@@ -69,7 +69,7 @@ class SavedMorning(Struct, frozen=True):
 
     def file(self, source: str) -> str:
         """The store's key for the rows that a source had."""
-        found = self.used(f"source:{source}")
+        found = self.used(source_key(source))
         return (found and found.file) or ""
 
     def copy_history(self, ledger: Ledger) -> list[str]:

@@ -11,7 +11,7 @@ from daygate.engine import history
 from daygate.engine.site import Site
 from daygate.ledger import Transaction, browsing, extracts, runs
 from daygate.ledger.extracts import Acceptance, Counted
-from daygate.ledger.runs import Run, State
+from daygate.ledger.runs import Run, State, source_key
 
 SPANS = (30, 90, 180)
 _MOST_ACCEPTANCES = 50
@@ -88,9 +88,8 @@ def _counts(tx: Transaction, name: str, series: str, recent: list[Run]) -> list[
 
 
 def _arrived(run: Run, name: str) -> Arrived | None:
-    found = next((found for found in run.inputs if found.key == f"source:{name}"), None)
-    # A date that a person built days later says nothing of when its inputs came.
-    if found is None or (run.due_at and run.started_at and run.started_at > run.give_up_at):
+    found = next((found for found in run.inputs if found.key == source_key(name)), None)
+    if found is None or run.was_built_later:
         return None
     never_came = found.state in (State.WAITING, State.STALE) and not run.progress.open
     return Arrived(run.date, found.arrived_at, run.deadline) if found.arrived_at or never_came else None
