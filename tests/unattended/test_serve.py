@@ -64,6 +64,13 @@ def test_a_broken_config_is_not_used_and_a_changed_one_is(served):
     assert served.lines("out/second.csv")[-1] == "2"
 
 
+def test_a_project_file_that_is_empty_while_it_is_saved_is_not_taken_up(served):
+    served.write("daygate.toml")
+    served.write("in/first.done")
+    eventually((served.root / "out/first.csv").exists)
+    assert served.heard.problems == []
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to send")
 def test_it_stops_cleanly_on_a_signal(workspace):
     workspace.configure(REPORT.format(number=1, name="first"))

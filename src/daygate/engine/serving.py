@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from daygate.clock import Clock
-from daygate.config.loading import Config, load, version_of
+from daygate.config.loading import CONFIG_NAME, Config, load, version_of
 from daygate.engine import signals
 from daygate.engine.site import Listener, Site
 from daygate.engine.tick import Pass, tick
@@ -70,10 +70,17 @@ class Server:
     def _reload(self) -> None:
         try:
             # A broken project is tried on every pass, since it may be waiting for a file that is not watched.
-            if self._broken or version_of(self.config.files) != self._version:
+            version = version_of(self.config.files)
+            # Saving empties a file before it fills it, and an empty project would load without a fault.
+            is_being_saved = (self.config.root / CONFIG_NAME).stat().st_size == 0
+            if (self._broken or version != self._version) and not is_being_saved:
                 config = load(self.config.root)
                 _ = config.calendar.holidays
-                self.config, self._version, self._broken = config, version_of(config.files), ""
+                loaded = version_of(config.files)
+                if version_of(self.config.files) != version:
+                    self._wake.set()  # It changed while it was being read.
+                    return
+                self.config, self._version, self._broken = config, loaded, ""
                 self._listener.problem("The project file has changed, and is now in force.")
         except (DaygateError, OSError) as error:
             if explain(error) != self._broken:
@@ -90,7 +97,10 @@ class Server:
         try:
             with Site.open(config, self._clock, self._listener) as site:
                 done = tick(site, servers=servers)
-                self._folders = _folders_to_watch(site)
+                folders = _folders_to_watch(site)
+            if folders != self._folders:
+                self._folders = folders
+                self._wake.set()
         except Exception as error:
             done = Pass(faults=[explain(error)])
         # An outage is told once an hour, not on every pass.
@@ -113,15 +123,25 @@ class Server:
             thread = threading.Thread(target=self._relay_events, args=(folders, stop), daemon=True)
             self._watching = (folders, stop, thread)
             thread.start()
-            self._wake.set()  # Something may have landed while nothing watched.
 
     def _relay_events(self, folders: frozenset[Path], stop: threading.Event) -> None:
         from watchfiles import watch
 
         # Where events cannot be had, the polls remain.
         with suppress(OSError, RuntimeError):
-            for _ in watch(*folders, watch_filter=None, recursive=False, debounce=500, stop_event=stop):
-                self._wake.set()
+            events = watch(
+                *folders,
+                watch_filter=None,
+                recursive=False,
+                debounce=500,
+                stop_event=stop,
+                rust_timeout=200,
+                yield_on_timeout=True,
+            )
+            for number, changes in enumerate(events):
+                # The first answer shows that watching has begun. Something may have landed before it did.
+                if changes or number == 0:
+                    self._wake.set()
 
 
 def _folders_to_watch(site: Site) -> frozenset[Path]:
