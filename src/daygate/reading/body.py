@@ -2,8 +2,9 @@
 
 from bisect import bisect_right
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass, field
 from itertools import chain
+
+from msgspec import Struct
 
 from daygate.config.layouts import LayoutConfig
 from daygate.config.patterns import Pattern
@@ -18,8 +19,7 @@ from daygate.wording import count, listing, suggestion
 from daygate.workbooks import column_number
 
 
-@dataclass(slots=True)
-class Body:
+class Body(Struct):
     """A sheet's table."""
 
     sheet: Sheet
@@ -27,7 +27,7 @@ class Body:
     header: Header
     blocks: Iterator[Block]  # What is below the header,
     above: Sequence[Block] = ()  # and the rest.
-    fields: dict[str, str] = field(default_factory=dict)  # Captured from the sheet's name.
+    fields: dict[str, str] = {}  # Captured from the sheet's name.
 
     def has_rows(self) -> bool:
         seen = []

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from operator import methodcaller
@@ -10,6 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec import Struct
+from msgspec.structs import replace
 
 from daygate.reading.arrays import any_of, whole
 from daygate.reading.rejection import Unreadable
@@ -29,8 +30,18 @@ class CellError(str):
 NO_RESULT = CellError("a formula with no stored result")
 
 
-@dataclass(frozen=True, slots=True)
-class Cells:
+Pick = Callable[[pa.Array], pa.Array]
+
+
+def _picker(rows: pa.Array | slice, among: int) -> tuple[Pick, int]:
+    """Return what takes these rows from an array, and how many they are."""
+    if not isinstance(rows, slice):
+        return methodcaller("take", rows), len(rows)
+    chosen = range(among)[rows]
+    return methodcaller("slice", chosen.start, len(chosen)), len(chosen)
+
+
+class Cells(Struct, frozen=True):
     """A column in which each cell keeps its own type: there is a layer for each, null in the other rows."""
 
     size: int
@@ -45,27 +56,33 @@ class Cells:
     @property
     def count(self) -> int:
         """How many cells hold something."""
-        return sum(self.size - layer.null_count for layer in self.layers)
+        count = 0
+        for layer in (self.text, *self.native, self.errors):
+            if layer is not None:
+                count += self.size - layer.null_count
+        return count
 
     def filled(self) -> pa.Array:
         return any_of(layer.is_valid() for layer in self.layers or [pa.nulls(self.size)])
 
     def take(self, rows: pa.Array | slice) -> "Cells":
-        if isinstance(rows, slice):
-            chosen = range(self.size)[rows]
-            size, picked = len(chosen), methodcaller("slice", chosen.start, len(chosen))
-        else:
-            size, picked = len(rows), methodcaller("take", rows)
+        return self.picked(*_picker(rows, self.size))
 
-        def pick(layer: pa.Array | None) -> pa.Array | None:
-            return None if layer is None or (part := picked(layer)).null_count == size else part
-
-        native = [part for layer in self.native if (part := pick(layer)) is not None]
-        return Cells(size, pick(self.text), (*native,), pick(self.errors))
+    def picked(self, pick: Pick, size: int) -> "Cells":
+        """Return so many cells, which `pick` takes from each layer. Layers that are left empty go."""
+        text, errors, native = self.text, self.errors, []
+        if text is not None and (text := pick(text)).null_count == size:
+            text = None
+        if errors is not None and (errors := pick(errors)).null_count == size:
+            errors = None
+        for layer in self.native:
+            if (part := pick(layer)).null_count < size:
+                native.append(part)
+        return Cells(size, text, tuple(native), errors)
 
     def __getitem__(self, row: int) -> object:
-        for layer in self.layers:
-            if (cell := layer[row]).is_valid:
+        for layer in (self.text, *self.native, self.errors):
+            if layer is not None and (cell := layer[row]).is_valid:
                 try:
                     return CellError(cell.as_py()) if layer is self.errors else cell.as_py()
                 except (OverflowError, ValueError):
@@ -158,8 +175,7 @@ def spelled(value: object) -> str:
     return "" if value is None else str(value)
 
 
-@dataclass(frozen=True, slots=True)
-class Block:
+class Block(Struct, frozen=True):
     """Some rows of a sheet. Columns count from 0, and those with nothing in them may be left out."""
 
     rows: pa.Array  # Their numbers, as people count them.
@@ -173,10 +189,8 @@ class Block:
         return self.columns.get(position) or Cells(len(self))
 
     def take(self, rows: pa.Array | slice) -> Self:
-        def pick(values: pa.Array) -> pa.Array:
-            return values[rows] if isinstance(rows, slice) else values.take(rows)
-
-        columns = {position: cells.take(rows) for position, cells in self.columns.items()}
+        pick, size = _picker(rows, len(self))
+        columns = {position: cells.picked(pick, size) for position, cells in self.columns.items()}
         widths = None if self.widths is None else pick(self.widths)
         return replace(self, rows=pick(self.rows), columns=columns, widths=widths)
 
@@ -227,13 +241,12 @@ class Merge(NamedTuple):
     right: int
 
 
-@dataclass(slots=True)
-class Sheet:
+class Sheet(Struct):
     """Rows that may hold a table. `merges` is complete only once every block has been read."""
 
     name: str | None
     blocks: Callable[[], Iterator[Block]]
-    merges: list[Merge] = field(default_factory=list)
+    merges: list[Merge] = []
     hidden: bool = False
     header: "Header | None" = None  # Where the format has found it already: the blocks are then below it.
     above: Sequence[Block] = ()  # What is above such a header.

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec import Struct
 
 from daygate.config.inputs import ColumnType, InputConfig, Kind
 from daygate.config.layouts import LayoutConfig
@@ -31,8 +31,7 @@ class Example(NamedTuple):
         return quoted(spelled(self.value))
 
 
-@dataclass(slots=True)
-class Piece:
+class Piece(Struct):
     """One block's part of a column."""
 
     rows: pa.Array
@@ -44,19 +43,18 @@ class Piece:
     typed_by_hand: pa.Array | None = None  # Which of its dates were text such as 31/01/2027,
     date_cells: pa.Array | None = None  # and which were date cells.
     undecided: Cells | None = None  # Kept while the text could be read in two ways.
-    labels: dict[str, Example] = field(default_factory=dict)  # What number formats add, such as € or Cr.
+    labels: dict[str, Example] = {}  # What number formats add, such as € or Cr.
 
 
-@dataclass(slots=True)
-class Column:
+class Column(Struct):
     name: str
     type: ColumnType
     position: int
     spec: InputConfig
     zone: ZoneInfo
-    pieces: list[Piece] = field(default_factory=list)
-    proofs: dict[str, Example] = field(default_factory=dict)
-    units: dict[str, Example] = field(default_factory=dict)
+    pieces: list[Piece] = []
+    proofs: dict[str, Example] = {}
+    units: dict[str, Example] = {}
 
     def _context(self, reading: str | None = None) -> ColumnContext:
         kind, spec = self.type.kind, self.spec

@@ -2,11 +2,12 @@
 
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from daygate.config.layouts import LayoutConfig
 from daygate.reading import header as headers
@@ -132,9 +133,9 @@ def _repeats(block: Block, header: Header, spec: LayoutConfig, flaws: list[Flaw]
     text = block.column(min((at for at in declared.values() if at in header.names), default=0)).text
     if text is None or len(header.names) < 2 or (spec.header and not header.row):
         return []
-    repeats, wanted = [], Wanted({name: spec.headings.get(name, ()) for name in declared})
-    spellings = {way(n) for n in header.names.values() for way in (str, str.lower, str.upper, str.title)}
-    for index in positions(pc.is_in(text, pa.array(spellings, pa.string()))):
+    repeats = []
+    for index in positions(pc.is_in(text, options=_spellings(*header.names.values()))):
+        wanted = Wanted({name: spec.headings.get(name, ()) for name in declared})
         names = {at: spelled(value) for at, value in block.row(index).items()}
         again = headers.match(0, names, wanted)
         if names == header.names:
@@ -148,6 +149,12 @@ def _repeats(block: Block, header: Header, spec: LayoutConfig, flaws: list[Flaw]
                 )
                 flaws.append(Flaw(block.rows[index].as_py(), (), problem))
     return repeats
+
+
+@lru_cache(maxsize=16)
+def _spellings(*names: str) -> pc.SetLookupOptions:
+    ways = (str, str.lower, str.upper, str.title)
+    return pc.SetLookupOptions(pa.array({way(name) for name in names for way in ways}, pa.string()))
 
 
 def _except(keep: pa.Array | None, indices: list[int], size: int) -> pa.Array | None:

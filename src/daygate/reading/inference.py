@@ -1,11 +1,11 @@
 """Chooses types for columns that nobody declared, and never one that would change a value."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from daygate.config.inputs import ColumnType, InputConfig, Kind
 from daygate.config.layouts import LayoutConfig

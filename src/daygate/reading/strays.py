@@ -31,7 +31,7 @@ _MOST_NOTES = 1000
 def ruled_lines(block: Block, header: Header) -> list[int]:
     """The rows of dashes that database tools and SAP draw."""
     edges = (block.column(at).text for at in {0, min(header.names, default=0)})
-    if len(header.names) < 2 or not any(t is not None and re.search(b"--|==", _ends(t)) for t in edges):
+    if len(header.names) < 2 or not any(text is not None and _may_be_ruled(text) for text in edges):
         return []
     texts = [cells.text for cells in block.columns.values() if cells.text is not None]
     masks = [pc.match_substring_regex(text, r"^[-=+|: ]*$").fill_null(True) for text in texts]
@@ -40,9 +40,10 @@ def ruled_lines(block: Block, header: Header) -> list[int]:
     return positions(all_of([drawn, *masks]))
 
 
-def _ends(text: pa.Array) -> bytes:
+def _may_be_ruled(text: pa.Array) -> bool:
     """A table that has ruled lines has one near the start or the end of a block."""
-    return raw(text) if len(text) <= 400 else raw(text[:200]) + raw(text[-200:])
+    ends = raw(text) if len(text) <= 400 else raw(text[:200]) + raw(text[-200:])
+    return b"--" in ends or b"==" in ends
 
 
 def may_have_notes(block: Block, data: pa.Array | None, header: Header) -> bool:

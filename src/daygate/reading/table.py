@@ -4,12 +4,12 @@ sheets -> body: the header -> grid: rows that may be data -> typing -> totals ->
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec import Struct
 from msgspec.structs import replace
 
 from daygate.config.layouts import FILE_LINEAGE, LayoutConfig
@@ -29,8 +29,7 @@ from daygate.wording import count, listing
 _ROWS_NAMED = 5
 
 
-@dataclass(frozen=True)
-class ReadTable:
+class ReadTable(Struct, frozen=True):
     table: pa.Table
     row_numbers: pa.ChunkedArray  # Where each row is in the file: its row on the sheet, or its first line.
     notes: tuple[str, ...] = ()  # A sentence for each thing that was left out.

@@ -1,5 +1,6 @@
 """Workbooks that are zip archives of XML parts."""
 
+import io
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,7 @@ from daygate.reading.rejection import Unreadable, damaged
 _MOST_PACKED = 500
 _ANY_RATIO_BELOW = 10_000_000
 _LARGEST_SMALL_PART = 50_000_000
+_HELD_IN_MEMORY = 1_000_000
 
 
 @contextmanager
@@ -99,6 +101,10 @@ class Archive:
     def __contains__(self, name: str) -> bool:
         return name.lower() in self.parts
 
+    def size_of(self, name: str) -> int:
+        """How many bytes a part unpacks to. 0 if it is missing."""
+        return self.parts[name.lower()].file_size if name in self else 0
+
     def open(self, name: str) -> BinaryIO:
         if name not in self:
             raise damaged(f"its part {name!a} is missing")
@@ -114,9 +120,11 @@ class Archive:
 
 
 def opened(file: BinaryIO, size: int, spec: FileInputConfig, stack: ExitStack) -> Archive:
+    # zipfile seeks before every read, and each time lets other threads go first.
+    source = io.BytesIO(file.read()) if size <= _HELD_IN_MEMORY else file
     with as_damage():
         try:
-            zip = stack.enter_context(zipfile.ZipFile(file))
+            zip = stack.enter_context(zipfile.ZipFile(source))
         except zipfile.BadZipFile:
             raise damaged("its end is missing") from None
         return Archive(zip, size, unpacked_limit(spec))

@@ -4,11 +4,12 @@ import codecs
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 from zoneinfo import ZoneInfo
+
+from msgspec import Struct
 
 from daygate.config.layouts import FileInputConfig
 from daygate.reading.cells import Sheet
@@ -62,8 +63,7 @@ def sheets_in(file: BinaryIO, spec: FileInputConfig, zone: ZoneInfo) -> list[She
     return sheets
 
 
-@dataclass(slots=True)
-class _Encoding:
+class _Encoding(Struct):
     stated: str | None
     zone: ZoneInfo
     name: str | None = None  # None for as long as the text is plain ASCII.

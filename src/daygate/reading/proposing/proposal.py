@@ -1,13 +1,13 @@
 """Finds the keys under which a sample loads, by reading it and following what the reader advises."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo
 
 import pyarrow.compute as pc
+from msgspec import Struct
 
 from daygate.config.inputs import ColumnType
 from daygate.reading import labels
@@ -40,8 +40,7 @@ class Question(NamedTuple):
 Ask = Callable[[Question], Fix | None]  # None leaves the question open.
 
 
-@dataclass(frozen=True)
-class Proposal:
+class Proposal(Struct, frozen=True):
     """A config for files like a sample, and how the sample reads under it."""
 
     keys: dict[str, Any]  # As in daygate.toml, with `columns`.
@@ -65,12 +64,11 @@ def _with(keys: Keys, fix: Fix) -> dict[str, Any]:
     return {**keys, fix.key: new}
 
 
-@dataclass
-class _Proposer:
+class _Proposer(Struct):
     sample: Sample
     ask: Ask
-    settled: dict[str, Any] = field(default_factory=dict)
-    open: list[Question] = field(default_factory=list)
+    settled: dict[str, Any] = {}
+    open: list[Question] = []
 
     @property
     def keys(self) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """Says why one cell does not fit its column, and what to do about it."""
 
 import re
-from dataclasses import replace
 from datetime import date
+
+from msgspec.structs import replace
 
 from daygate.config.inputs import ColumnType, Kind
 from daygate.reading.cells import NO_RESULT, CellError, Cells, spelled
@@ -102,7 +103,7 @@ def fixes_for(value: object, context: ColumnContext) -> tuple[Fix, ...]:
 
 
 def _fits(value: object, context: ColumnContext, **changes: object) -> bool:
-    trial = replace(context, proofs={}, units={}, **changes)  # type: ignore[arg-type]
+    trial = replace(context, proofs={}, units={}, **changes)
     return not convert(Cells.from_python([value]), trial).null_count
 
 

@@ -1,11 +1,11 @@
 """What converting a column needs to know, and what it finds out."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec import Struct
 
 from daygate.config.inputs import ColumnType
 from daygate.reading.arrays import first_true
@@ -13,8 +13,7 @@ from daygate.reading.arrays import first_true
 DOUBT = "doubt"
 
 
-@dataclass(slots=True)
-class ColumnContext:
+class ColumnContext(Struct):
     """One column of one block. `proofs` and `units` map each finding to the first row that shows it."""
 
     type: ColumnType
@@ -24,8 +23,8 @@ class ColumnContext:
     exact: bool = False  # The numbers were never floats, so they hold no binary noise.
     years_from: int | None = None
     any_year: bool = False  # Even one that looks like a slip.
-    proofs: dict[str, int] = field(default_factory=dict)  # By reading, or DOUBT where two differ.
-    units: dict[str, int] = field(default_factory=dict)  # By currency or "%"; "" for a bare number.
+    proofs: dict[str, int] = {}  # By reading, or DOUBT where two differ.
+    units: dict[str, int] = {}  # By currency or "%"; "" for a bare number.
 
     def either(self, readings: tuple[str, str], read: Callable[[str], pa.Array]) -> pa.Array:
         """Read text that has two possible conventions, and note what it proves."""

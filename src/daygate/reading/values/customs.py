@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
 from functools import cache
 
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from daygate.config.inputs import ColumnType, Kind
 from daygate.reading.cells import Block, Cells

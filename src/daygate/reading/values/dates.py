@@ -1,13 +1,13 @@
 """Dates and times, as people type them. Whatever cannot be read becomes a null."""
 
 import re
-from dataclasses import replace
 from datetime import date, datetime, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from daygate.config.inputs import Kind
 from daygate.reading.arrays import (

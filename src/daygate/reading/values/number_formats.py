@@ -3,14 +3,14 @@
 import operator
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from daygate.reading.arrays import any_of, first_of, first_true, first_value, only, per_distinct, without
-from daygate.reading.cells import Cells
+from daygate.reading.cells import Cells, Pick
 from daygate.reading.values.currencies import currency
 
 SIDES = ("Dr", "Cr")
@@ -86,18 +86,17 @@ def telling_format(code: str) -> NumberFormat | None:
 ZERO_DASH = NumberFormat(())
 
 
-@dataclass(frozen=True, slots=True)
-class FormattedCells(Cells):
+class FormattedCells(Cells, frozen=True):
     """Each format comes with a layer that is null in the rows that do not have it."""
 
     formats: tuple[tuple[NumberFormat, pa.Array], ...] = ()
     # In a text file: whether its separator and all its fields rule out a decimal comma.
     in_commas: Callable[[], bool] | None = None
 
-    def take(self, rows: pa.Array | slice) -> Cells:
-        plain = Cells.take(self, rows)
-        formats = ((f, at[rows] if isinstance(rows, slice) else at.take(rows)) for f, at in self.formats)
-        return FormattedCells(plain.size, plain.text, plain.native, plain.errors, (*formats,), self.in_commas)
+    def picked(self, pick: Pick, size: int) -> Cells:
+        plain = Cells.picked(self, pick, size)
+        formats = tuple((format, pick(at)) for format, at in self.formats)
+        return FormattedCells(size, plain.text, plain.native, plain.errors, formats, self.in_commas)
 
 
 def with_formats(cells: Cells, formats: tuple[tuple[NumberFormat, pa.Array], ...]) -> Cells:

@@ -6,11 +6,11 @@ A "numeral" is a number as plain text, such as -1234.5. Whatever cannot be read 
 import decimal
 import re
 import unicodedata
-from dataclasses import replace
 from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from daygate.config.inputs import Kind
 from daygate.reading.arrays import (

@@ -1,9 +1,8 @@
 """Dates as the plain numbers in which a spreadsheet keeps them, such as 46418."""
 
-from dataclasses import replace
-
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from daygate.reading.arrays import first_of, only, without
 from daygate.reading.cells import Cells

@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from daygate.reading.arrays import any_of, first_of, first_true, only, per_distinct, raw, without
 from daygate.reading.cells import Cells, spelled
@@ -21,6 +21,8 @@ _ASCII_SPACES = (b" ", b"\t", b"\n", b"\r", b"\x0b", b"\x0c")
 _SPACES = "".join(map(chr, (*b" \t\n\r\x0b\x0c\x85\xa0", *range(0x2000, 0x200C), 0x202F, 0x205F, 0x3000)))
 INVISIBLE = "\ufeff\u061c\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2060\u2066\u2067\u2068\u2069"
 _NO_BREAK_SPACES = ("\xa0", "\u202f")
+_ASCII = bytes(range(0x80))
+_BEFORE_ACCENTS = bytes(range(0xCC))  # The bytes of characters below U+0300, which are always in NFC.
 _ERROR_NAMES = (
     "#N/A #REF! #VALUE! #DIV/0! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR! #GETTING_DATA "
     "#NV #BEZUG! #WERT! #ZAHL! #VALEUR! #NOM? #NOMBRE! #N/D #¡REF! #¡VALOR! #¡DIV/0! #¿NOMBRE? "
@@ -45,11 +47,12 @@ def trimmed(cells: Cells) -> Cells:
         return cells
     data = raw(text)
     if not data.isascii():
-        text = pc.utf8_trim(text, _SPACES + INVISIBLE)
+        text, others = pc.utf8_trim(text, _SPACES + INVISIBLE), data.translate(None, _ASCII)
         for space in _NO_BREAK_SPACES:  # They look like spaces, so they must not make two keys of one.
-            if space.encode()[-1:] in data and space.encode() in data:
+            if space.encode() in others:
                 text = pc.replace_substring(text, space, " ")
-        if not unicodedata.is_normalized("NFC", data.decode("utf-8", "replace")):
+        may_combine = others.translate(None, _BEFORE_ACCENTS)
+        if may_combine and not unicodedata.is_normalized("NFC", data.decode("utf-8", "replace")):
             text = per_distinct(text, lambda value: unicodedata.normalize("NFC", value), pa.string())
     elif any(space in data for space in _ASCII_SPACES):
         text = pc.ascii_trim_whitespace(text)

@@ -9,8 +9,7 @@ from contextlib import ExitStack
 from daygate.reading.cells import Sheet
 from daygate.reading.formats.archive import Archive, elements
 from daygate.reading.formats.xlsx.decoding import Book, Styles, styles_in
-from daygate.reading.formats.xlsx.markup import shared_strings
-from daygate.reading.formats.xlsx.parts import Part
+from daygate.reading.formats.xlsx.strings import SharedStrings
 from daygate.reading.formats.xlsx.worksheets import Worksheet, read_ahead
 from daygate.workbooks import linked_part, links_part
 
@@ -37,9 +36,8 @@ def sheets_in(archive: Archive, main: str, stack: ExitStack) -> list[Sheet]:
     parts = {"styles": "xl/styles.xml", "sharedStrings": "xl/sharedStrings.xml"} | dict(relations.values())
     described = elements(archive.read(main), "sheet", "workbookPr", "calcPr")
     switches = {key for element in described for key, on in element.attributes.items() if on in ("1", "true")}
-    strings = parts["sharedStrings"]
     book = Book(
-        shared_strings(Part(archive.open(strings), "sst", "si") if strings in archive else None),
+        SharedStrings(archive, parts["sharedStrings"]),
         styles_in(archive.read(parts["styles"])) if parts["styles"] in archive else Styles(),
         from_1904="date1904" in switches,
         uncalculated="fullCalcOnLoad" in switches,

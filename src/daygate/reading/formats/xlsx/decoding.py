@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from datetime import timedelta
 from enum import IntEnum
 from functools import cached_property, lru_cache, partial
@@ -12,6 +11,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec.structs import replace
 
 from daygate.reading.arrays import first_of, only, per_distinct, raw, without
 from daygate.reading.batches import end_to_end
@@ -20,6 +20,7 @@ from daygate.reading.formats.archive import elements
 from daygate.reading.formats.refusals import too_large
 from daygate.reading.formats.xlsx import strict
 from daygate.reading.formats.xlsx.markup import RawCells, restored
+from daygate.reading.formats.xlsx.strings import SharedStrings
 from daygate.reading.rejection import damaged
 from daygate.reading.values.number_formats import FormattedCells, NumberFormat, telling_format, with_formats
 
@@ -49,7 +50,6 @@ _CODES = 1 << 12
 _BY_TYPE = {"s": Code.SHARED, "b": Code.BOOLEAN, "e": Code.ERROR, "d": Code.SPELLED_DATE}
 _DATE_FORMATS = {*range(14, 23), *range(27, 37), 45, 47, *range(50, 59), *range(71, 79), 80, 81}
 _MOST_TEXT_IN_BLOCK = 200_000_000
-_LONG_STRING = 200
 _ROW_BITS = 31
 _DAY = 86_400_000.0  # In milliseconds, which is all that Excel keeps.
 _LAST_SERIAL = 2_958_466
@@ -87,14 +87,16 @@ class Book:
     """What the sheets of one workbook share."""
 
     def __init__(
-        self, strings: pa.Array, styles: Styles, *, from_1904: bool, uncalculated: bool, text_limit: int
+        self, strings: SharedStrings, styles: Styles, *, from_1904: bool, uncalculated: bool, text_limit: int
     ) -> None:
         self.strings, self.styles = strings, styles
         self.from_1904, self.uncalculated = from_1904, uncalculated
         self.text_limit, self.text_size = text_limit, 0
         self.likeness = styles, from_1904, uncalculated  # Books that are alike can be decoded together.
-        self.lengths = pc.binary_length(strings)
-        self.has_long_strings = (pc.max(self.lengths).as_py() or 0) > _LONG_STRING
+
+    @cached_property
+    def lengths(self) -> pa.Array:
+        return pc.binary_length(self.strings().texts)
 
 
 class _SeveralMeanings(Exception):
@@ -236,22 +238,22 @@ class _Decoder:
             return strings.take(pc.add(indices, starts.take(sheets))).cast(pa.string())
         book = self._books[0]
         # One long string, used in every cell, would take far more memory than the file's size suggests.
-        if book.has_long_strings:
+        if book.strings().may_be_long:
             size = pc.sum(book.lengths.take(indices)).as_py()
             book.text_size += size
             if size > _MOST_TEXT_IN_BLOCK or book.text_size > book.text_limit:
                 raise too_large(book.text_limit)
-        return book.strings.take(indices).cast(pa.string())
+        return book.strings().texts.take(indices).cast(pa.string())
 
     @cached_property
     def _all_strings(self) -> tuple[pa.Array, pa.Array, pa.Array]:
         """The strings of all the books, and for each sheet where its own start and how many they are."""
-        books = list(dict.fromkeys(self._books))
-        starts = dict(zip(books, accumulate((len(book.strings) for book in books), initial=0), strict=False))
+        texts = {book: book.strings().texts for book in self._books}
+        starts = dict(zip(texts, accumulate(map(len, texts.values()), initial=0), strict=False))
         return (
-            end_to_end([book.strings for book in books]),
+            end_to_end([*texts.values()]),
             pa.array([starts[book] for book in self._books], pa.int64()),
-            pa.array([len(book.strings) for book in self._books], pa.int32()),
+            pa.array([len(texts[book]) for book in self._books], pa.int32()),
         )
 
     def _formatted(self, code: int, numbers: pa.Array) -> Iterator[tuple[str, pa.Array]]:

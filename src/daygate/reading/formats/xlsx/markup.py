@@ -1,4 +1,4 @@
-"""Cuts a workbook's XML into cells and strings.
+"""Cuts a workbook's XML into cells.
 
 Nearly every program writes a cell as <c r="A1" ...><v>1</v></c>, which Arrow can split a megabyte at a time.
 A piece with anything else in it goes to a real XML parser.
@@ -13,10 +13,9 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daygate.reading.arrays import in_order, only, per_distinct, raw
+from daygate.reading.arrays import only, per_distinct, raw
 from daygate.reading.batches import end_to_end
 from daygate.reading.formats.archive import local, xml_parser
-from daygate.reading.formats.xlsx.parts import Part
 from daygate.workbooks import MOST_COLUMNS, column_number, without_codes
 
 _ENTITIES = {"&lt;": "<", "&gt;": ">", "&quot;": '"', "&apos;": "'", "&amp;": "&"}
@@ -31,7 +30,7 @@ class RawCells(NamedTuple):
     owners: pa.Array | None = None  # Where several sheets were scanned, which of them each cell is in.
 
 
-def _split(parts: Sequence[tuple[bytes, int, int] | None], separator: str) -> pa.ListArray:
+def split(parts: Sequence[tuple[bytes, int, int] | None], separator: str) -> pa.ListArray:
     """Split each of some bytes, from a start to an end, without first copying them."""
 
     def text(data: bytes, *ends: int) -> pa.Array:
@@ -88,7 +87,7 @@ def scan(pieces: Sequence[bytes], prefix: str) -> RawCells | None:
     pieces = [_with_inline_strings_as_values(rows, p) for rows in pieces]
     firsts = [(rows, rows.find(opening.encode())) for rows in pieces]
     leads = b"".join(rows if at < 0 else rows[:at] for rows, at in firsts)
-    cells = _split([None if at < 0 else (rows, at + len(opening), len(rows)) for rows, at in firsts], opening)
+    cells = split([None if at < 0 else (rows, at + len(opening), len(rows)) for rows, at in firsts], opening)
     if (parts := _cut(cells.values, p)) is None:
         return None
     references, heads, values, between = parts
@@ -103,7 +102,7 @@ def scan(pieces: Sequence[bytes], prefix: str) -> RawCells | None:
     numbers = pc.ascii_ltrim(references, _LETTERS).cast(pa.int64())
     columns = per_distinct(pc.ascii_rtrim(references, "0123456789"), _column, pa.int32())
     owners = cells.value_parent_indices() if len(pieces) > 1 else None
-    return RawCells(numbers, columns, kinds, _unescaped(values, inside), owners)
+    return RawCells(numbers, columns, kinds, unescaped(values, inside), owners)
 
 
 def _with_inline_strings_as_values(rows: bytes, p: str) -> bytes:
@@ -157,7 +156,7 @@ def address(reference: str) -> tuple[int, int]:
     return int(reference[len(letters) :]), _column(letters)
 
 
-def _unescaped(text: pa.Array, data: bytes) -> pa.Array:
+def unescaped(text: pa.Array, data: bytes) -> pa.Array:
     if b"\r" in data:  # XML reads every line break as one line feed.
         text = pc.replace_substring(pc.replace_substring(text, "\r\n", "\n"), "\r", "\n")
     if b"&" not in data:
@@ -238,22 +237,3 @@ class SlowScanner:
         parser.StartElementHandler, parser.EndElementHandler = start, end
         parser.Parse(b"<piece>%s</piece>" % records, True)
         return found
-
-
-def shared_strings(part: Part | None) -> pa.Array:
-    if part is None:
-        return pa.array([], pa.large_string())
-
-    def strings(piece: bytes) -> pa.Array:
-        p = part.prefix
-        opening, closing = f"<{p}si><{p}t>", f"</{p}t></{p}si>"
-        plain = piece.replace(f'<{p}t xml:space="preserve">'.encode(), f"<{p}t>".encode()).strip()
-        if plain.startswith(opening.encode()) and plain.endswith(closing.encode()):
-            texts = _split([(plain, len(opening), len(plain) - len(closing))], closing + opening).values
-            if b"<" not in (data := raw(texts)):
-                return restored(_unescaped(texts, data))
-        return restored(pa.array([value or "" for *_, value in SlowScanner().cells(piece)], pa.string()))
-
-    with part.stream:
-        pieces = [texts.cast(pa.large_string()) for texts in in_order(strings, part)]
-    return end_to_end(pieces) if pieces else pa.array([], pa.large_string())

@@ -8,6 +8,7 @@ from typing import BinaryIO
 from daygate.reading.formats.archive import xml_parser
 from daygate.reading.rejection import Unreadable, damaged
 
+SMALL = 1 << 20  # Parts up to this size are parsed together.
 _PIECE = 3 << 20
 _LARGEST_PIECE = 1 << 24
 _ROWS_WANTED = 2000  # In each piece: on a wide sheet, smaller ones cost too many calls.

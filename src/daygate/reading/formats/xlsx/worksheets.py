@@ -9,14 +9,14 @@ from daygate.reading.arrays import in_order
 from daygate.reading.batches import in_groups, jointly
 from daygate.reading.cells import Block, Merge, Sheet
 from daygate.reading.formats.archive import Archive, as_damage
+from daygate.reading.formats.xlsx import strings
 from daygate.reading.formats.xlsx.decoding import Book, blocks_in
 from daygate.reading.formats.xlsx.markup import SlowScanner, address, scan
-from daygate.reading.formats.xlsx.parts import Part
+from daygate.reading.formats.xlsx.parts import SMALL, Part
 from daygate.reading.rejection import damaged
 
 _MERGE = re.compile(rb"<(?:\w+:)?mergeCell\s[^<>]*?ref\s*=\s*[\"']([A-Z$]+\d+):([A-Z$]+\d+)")
-_SMALL = 1 << 20  # Bytes of XML.
-_AT_ONCE = 1 << 22
+_AT_ONCE = 1 << 23  # Bytes of XML.
 _MOST_AT_ONCE = 1000
 
 Parsed = (
@@ -34,9 +34,8 @@ class Worksheet:
     """Call it for its blocks."""
 
     def __init__(self, archive: Archive, name: str, book: Book, stack: ExitStack) -> None:
-        self._archive, self._name, self._book, self._stack = archive, name, book, stack
-        self.size = archive.parts[name.lower()].file_size if name in archive else 0
-        self.is_small = self.size <= _SMALL and not book.has_long_strings
+        self._archive, self._name, self.book, self._stack = archive, name, book, stack
+        self.size = archive.size_of(name)
         self.merges: list[Merge] = []
         self.ahead: tuple[Part, Parsed] | None = None
 
@@ -47,17 +46,18 @@ class Worksheet:
         with self._archive.open(self._name) as stream:
             part = Part(stream, "sheetData", "row")
             rows = b"".join(part)
-        return part, _Piece(rows, part.prefix, self._book)
+        return part, _Piece(rows, part.prefix, self.book)
 
     def _blocks(self) -> Generator[Block, None, None]:
         with as_damage():
+            self.book.strings()  # Before any threads ask for them.
             if self.ahead:
                 part, parsed = self.ahead
                 yield from self._in_turn([parsed])
             else:
                 with self._archive.open(self._name) as stream:
                     part = Part(stream, "sheetData", "row")
-                    pieces = ([_Piece(rows, part.prefix, self._book)] for rows in part)
+                    pieces = ([_Piece(rows, part.prefix, self.book)] for rows in part)
                     yield from self._in_turn(parsed for (parsed,) in in_order(_parsed, pieces))
             for corners in _MERGE.findall(part.after):
                 (top, left), (bottom, right) = (address(corner.decode("ascii")) for corner in corners)
@@ -66,7 +66,7 @@ class Worksheet:
     def _in_turn(self, pieces: Iterable[Parsed]) -> Iterator[Block]:
         slow, last = SlowScanner(), 0
         for parsed in pieces:
-            block = blocks_in(slow.scan(parsed), [self._book])[0] if isinstance(parsed, bytes) else parsed
+            block = blocks_in(slow.scan(parsed), [self.book])[0] if isinstance(parsed, bytes) else parsed
             if block is not None:
                 if block.rows[0].as_py() <= last:
                     raise damaged("its rows are out of order")
@@ -78,14 +78,23 @@ class Worksheet:
 def read_ahead(sheets: list[Sheet]) -> None:
     """Parse the small ones together. One with a fault is left for its turn, when the fault is reported."""
     readers = (sheet.blocks for sheet in sheets)
+    small = [one for one in readers if isinstance(one, Worksheet) and one.size <= SMALL]
+    strings.read_ahead(sheet.book.strings for sheet in small)
     some: list[Worksheet] = []
     size = 0
-    for sheet in (one for one in readers if isinstance(one, Worksheet) and one.is_small):
+    for sheet in filter(_has_short_strings, small):
         some.append(sheet)
         if (size := size + sheet.size) > _AT_ONCE or len(some) == _MOST_AT_ONCE:
             _parse_ahead(some)
             some, size = [], 0
     _parse_ahead(some)
+
+
+def _has_short_strings(sheet: Worksheet) -> bool:
+    try:
+        return not sheet.book.strings().may_be_long
+    except Exception:
+        return False
 
 
 def _parse_ahead(sheets: list[Worksheet]) -> None:
