@@ -235,7 +235,8 @@ def test_an_idle_tick_imports_nothing_heavy(workspace, local_state):
     inbox = '[inbox.i]\nfolder = "drop"\nload = "append"\ncolumns = { a = "text" }'
     workspace.configure('[calendar]\nholidays = "US"', project(report="at = '00:00'\ndeadline = '0s'"), inbox)
     workspace.cli("tick")
-    probe = "import sys, daygate; daygate.Project().tick(); print(*sys.modules)"
+    probe = "from sys import modules; before = {*modules}; import daygate; daygate.Project().tick()"
+    probe += "; print(*{*modules} - before)"
 
     loaded = subprocess.run(
         [sys.executable, "-c", probe], cwd=workspace.root, capture_output=True, text=True
