@@ -4,7 +4,8 @@ import random
 from datetime import date, datetime, timedelta
 
 import pytest
-from support.drops import Drop
+from support.databases import execute
+from support.drops import Drop, in_database
 from support.reading import LONDON, spec
 from support.tables import write_csv, write_xlsx, write_zip, zip_parts
 
@@ -116,7 +117,7 @@ def test_one_pass_over_many_files_ends_as_a_pass_for_each_does(tmp_path, load):
     assert traits[0] == traits[1]
 
 
-def test_like_workbooks_are_scanned_once_and_their_folder_is_synced_once(tmp_path, monkeypatch):
+def test_like_workbooks_are_scanned_once_and_stored_in_one_file(tmp_path, monkeypatch):
     calls, drop = [], Drop(tmp_path)
     for module, name in ((worksheets, "scan"), (store_files, "make_durable")):
         real = getattr(module, name)
@@ -126,4 +127,46 @@ def test_like_workbooks_are_scanned_once_and_their_folder_is_synced_once(tmp_pat
             drop.folder / "inbox" / f"{n}.xlsx", [["order", "customer", "amount"], [f"A{n}", "Ann", n]]
         )
     drop.intake()
-    assert (calls.count("scan"), calls.count("make_durable"), len(drop.amounts())) == (1, 11, 10)
+    assert (calls.count("scan"), calls.count("make_durable"), len(drop.amounts())) == (1, 2, 10)
+
+
+@pytest.mark.parametrize("load", ['"append"', '{ upsert = ["order"] }', '{ replace = ["branch"] }'])
+def test_deliveries_that_share_a_file_keep_their_own_fates(tmp_path, load):
+    """Whether undone, turned down by the database, doubled, empty or read under new columns."""
+    files = {
+        "a_1.csv": "1,Ann,10\n\n2,Bo,20",
+        "b_1.csv": "",
+        "a_2.csv": "2,Bo,20\n1,Ann,10",
+        "c_1.csv": "3,Cy,999",
+        "a_3.csv": "2,Bo,21",
+        "d_1.csv": "4,Di,40",
+        "e_1.csv": "",
+    }
+
+    def story(name, *, singly):
+        url = f"sqlite:///{(tmp_path / f'{name}.db').as_posix()}"
+        drop = Drop(tmp_path / name, database=url, load=load, pattern='"{branch}_*"')
+        drop.deliver("z_1.csv", "0,Zoe,1")
+        execute(
+            url,
+            "create trigger small before insert on orders when new.amount > 100 "
+            "begin select raise(abort, 'too much'); end",
+        )
+        for file, text in files.items():
+            (drop.deliver if singly else drop.send)(file, text)
+        drop.intake()
+
+        def state():
+            assert in_database(url) == drop.amounts() and drop.stray_files() == []
+            return drop.sql("select * exclude (_delivery) from orders order by all")
+
+        yield {found.file: found.outcome for found in drop.project.deliveries()}, state()
+        drop.undo(next(found.id for found in drop.project.deliveries() if found.file == "a_3.csv"))
+        yield state()
+        drop.configure(columns='{ order = "text", amount = "money" }')
+        yield drop.deliver("d_2.csv", "4,Somebody else,40").outcome, state()
+
+    expected = list(story("singly", singly=True))
+    assert list(story("together", singly=False)) == expected
+    assert {"loaded", "duplicate", "rejected"} == set(expected[0][0].values())
+    assert expected[-1][0] == "duplicate"

@@ -12,7 +12,6 @@ from support.drops import BY_BRANCH, UPSERT, Drop, in_database
 from support.racers import Racers
 
 from daygate.connectors.files import LocalPlace
-from daygate.inbox.loading.packing import FILES_PER_PACK
 from daygate.inbox.loading.sweeping import scratch_prefix
 from daygate.ledger.sqlite import SqliteBackend
 
@@ -23,6 +22,7 @@ def assert_tidy(drop, *, done, rejected):
     assert drop.names("inbox") == drop.names("processing") == []
     assert len(drop.names("done")) == done
     assert len(drop.names("rejected")) == 2 * rejected  # Each has its reason beside it.
+    assert drop.stray_files() == []
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,6 @@ def test_four_racing_processes_are_killed_at_random(tmp_path, request, target, k
 
     assert drop.amounts() == sorted(itertools.chain(*rows.values()))
     assert_tidy(drop, done=2 * sent, rejected=sent)
-    assert len(drop.stored_files()) == sent + (0 if keys is BY_BRANCH else sent // FILES_PER_PACK)
     with drop.project.site() as site:
         assert not list(Path(gettempdir()).glob(scratch_prefix(site.inbox("orders")._site) + "*"))
     if url:
@@ -100,5 +99,4 @@ def test_a_pass_can_die_at_every_commit_and_every_move(tmp_path, monkeypatch):
 
         assert drop.amounts() == in_database(url) == [("1", 12)], last_step
         assert_tidy(drop, done=3 - overwrites, rejected=1)
-        assert len(drop.stored_files()) == 3 - overwrites
     assert last_step > 12

@@ -188,7 +188,7 @@ def test_packed_deliveries_can_still_be_undone_and_replayed(tmp_path, monkeypatc
     for n in range(9):
         drop.send(f"{n}.csv", f"{n % 3},Ann,{n}")
     drop.intake()
-    assert len(drop.stored_files()) == 11
+    assert len(drop.stored_files()) == 3  # The one that they share, and two packs.
 
     drop.undo(8)
 

@@ -10,6 +10,7 @@ from support.databases import execute
 from support.ledgers import shared_section
 
 from daygate import FakeClock, Project
+from daygate.ledger import deliveries
 
 HEADER = "order,customer,amount\n"
 COLUMNS = '{ order = "text", customer = "text", amount = "money" }'
@@ -76,6 +77,12 @@ class Drop:
 
     def stored_files(self):
         return list((self.root / ".daygate").rglob("*.parquet"))
+
+    def stray_files(self):
+        """Stored files that no delivery has its rows in."""
+        with self.project.site() as site, site.ledger.read() as tx:
+            needed = {key.rpartition("/")[2] for key in deliveries.store_keys(tx)}
+        return [path for path in self.stored_files() if path.name not in needed]
 
     def outcomes(self, **options):
         return {found.file: found.outcome for found in self.intake(**options)}

@@ -41,13 +41,13 @@ def adopt(site: InboxSite) -> list[Layout]:
     hashes = {}
     if known and known[-1].columns != site.layout.columns:
         from daygate.inbox.loading.parsing import rows_hash
+        from daygate.inbox.stored import as_stored
 
         # So that the same rows, saved again, are still known for a duplicate.
         readable = {layout.id for layout in known if not any(_faults(site.layout, layout))}
         for delivery in earlier:
             if delivery.layout in readable:
-                rows = site.store.table(delivery.store_key or "").read()
-                hashes[delivery.id] = rows_hash(rows, site.spec.columns)
+                hashes[delivery.id] = rows_hash(as_stored(site, delivery), site.spec.columns)
     with site.ledger.write() as tx:
         for delivery in earlier:
             slot, rows_key = site.slot(delivery.fields), hashes.get(delivery.id, delivery.rows_hash)

@@ -1,13 +1,16 @@
 """A delivery's stored rows, as the columns are declared now."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import pyarrow as pa
 
+from daygate.inbox.batch_files import part_of
 from daygate.inbox.site import InboxSite
 from daygate.ledger import deliveries
 from daygate.ledger.deliveries import Delivery
 from daygate.reading import arrow_type
+from daygate.store.files import StoredTable
 
 
 def schema_of(site: InboxSite) -> pa.Schema:
@@ -16,7 +19,14 @@ def schema_of(site: InboxSite) -> pa.Schema:
 
 
 def conformed(site: InboxSite, delivery: Delivery, names: Sequence[str]) -> pa.Table:
-    return _read(site, delivery.store_key or "", names, delivery.id)
+    file = site.store.table(delivery.file_key)
+    return _as_declared(site, file, partial(part_of, file, delivery), names, delivery.id)
+
+
+def as_stored(site: InboxSite, delivery: Delivery) -> pa.Table:
+    """Its rows with the columns and types that were declared when it was loaded."""
+    file = site.store.table(delivery.file_key)
+    return part_of(file, delivery, file.schema.names)
 
 
 def packed(site: InboxSite, names: Sequence[str]) -> dict[str | None, pa.Table]:
@@ -25,7 +35,8 @@ def packed(site: InboxSite, names: Sequence[str]) -> dict[str | None, pa.Table]:
         files = {file.id: file for file in deliveries.stored(tx, site.name) if file.pack_key}
     found: dict[str | None, pa.Table] = {}
     for key in {file.pack_key for file in files.values()}:
-        rows, start = _read(site, key or "", [*names, "_delivery"], None), 0
+        pack = site.store.table(key or "")
+        rows, start = _as_declared(site, pack, pack.read, [*names, "_delivery"], None), 0
         wanted = rows.select(names)
         for run in rows["_delivery"].value_counts().to_pylist():
             if file := files.get(run["values"]):
@@ -34,11 +45,17 @@ def packed(site: InboxSite, names: Sequence[str]) -> dict[str | None, pa.Table]:
     return found
 
 
-def _read(site: InboxSite, key: str, names: Sequence[str], delivery_id: int | None) -> pa.Table:
+def _as_declared(
+    site: InboxSite,
+    stored: StoredTable,
+    read: Callable[[list[str]], pa.Table],
+    names: Sequence[str],
+    delivery_id: int | None,
+) -> pa.Table:
     """A column that was declared after the rows were stored is empty."""
-    stored, schema = site.store.table(key), schema_of(site)
+    schema = schema_of(site)
     had = {name.casefold(): name for name in stored.schema.names}
-    rows = stored.read([had[name.casefold()] for name in names if name.casefold() in had] or ["_row"])
+    rows = read([had[name.casefold()] for name in names if name.casefold() in had] or ["_row"])
 
     def column(name: str) -> pa.Array | pa.ChunkedArray:
         kind = schema.field(name).type

@@ -1,6 +1,6 @@
 """An inbox's table, as a DuckDB query over the stored files of its deliveries."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from itertools import groupby
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from daygate.config.inputs import ColumnType, Kind
 from daygate.errors import Fault
+from daygate.inbox.batch_files import PART_SQL, ROW_SQL
 from daygate.inbox.changes import refuse_changes
 from daygate.inbox.site import InboxSite
 from daygate.ledger import Ledger, deliveries, layouts
@@ -81,18 +82,31 @@ def empty_sql(declared: Layout) -> str:
 
 
 def _reads(store: Store, declared: Layout, layout: Layout, files: Sequence[Stored]) -> Iterator[str]:
-    columns = f"{_columns(declared, tuple(layout.columns))}, _file, _row"
+    columns = f"{_columns(declared, tuple(layout.columns))}, _file"
     wanted = Counter(file.pack_key for file in files)
     packs = [key for key, members in wanted.items() if key and members >= _WORTH_A_PACK]
     if packed := [file.id for file in files if file.pack_key in packs]:
         source = _source([store.path(key) for key in packs])
-        yield f"select {columns}, _delivery from {source} where _delivery in (select unnest({packed}))"
-    if loose := {file.id: store.path(file.store_key) for file in files if file.pack_key not in packs}:
-        # A file is stored before its delivery has a number, so the number is looked up by the file's name.
-        names = ", ".join(literal(path.name) for path in loose.values())
-        number = f"({list(loose)}::bigint[])[list_position([{names}], parse_filename(_delivery))]"
-        source = _source(loose.values(), "filename = '_delivery'")
-        yield f"select {columns}, {number} as _delivery from {source}"
+        yield f"select {columns}, _row, _delivery from {source} where _delivery in (select unnest({packed}))"
+    if loose := [file for file in files if file.pack_key not in packs]:
+        yield f"from (select {columns}, {ROW_SQL} as _row, {_numbered(store, loose)}) where _delivery notnull"
+
+
+def _numbered(store: Store, files: Sequence[Stored]) -> str:
+    """Return the end of a SELECT, which gives each row its `_delivery`, or null if it is none of these.
+
+    Rows are stored before their delivery has a number, so that is looked up by their file and their part.
+    """
+    parts: dict[str, dict[int, int]] = defaultdict(dict)
+    for file in files:
+        parts[file.file_key][file.part] = file.id
+    ids = ([own.get(part, "null") for part in range(max(own) + 1)] for own in parts.values())
+    by_file = ", ".join(f"[{', '.join(map(str, own))}]" for own in ids)
+    names = ", ".join(literal(key.rpartition("/")[2]) for key in parts)
+    number = f"([{by_file}]::bigint[][])[list_position([{names}], parse_filename(_delivery))][{PART_SQL} + 1]"
+    return (
+        f"{number} as _delivery from {_source(map(store.path, parts), 'filename = ' + literal('_delivery'))}"
+    )
 
 
 def _source(paths: Iterable[Path], *options: str) -> str:

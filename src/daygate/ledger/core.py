@@ -14,6 +14,8 @@ from daygate.errors import Fault, UsageError, import_extra
 FORMAT_VERSION = 2
 _MIGRATIONS = Path(__file__).parent / "migrations"
 
+_NESTED = (dict, list, tuple, msgspec.Struct)
+
 Record = TypeVar("Record", bound=msgspec.Struct)
 
 
@@ -88,18 +90,16 @@ class Transaction:
         needs_id = "id" in fields and not fields["id"]
         if needs_id:
             del fields["id"]
-        names = [f"{name}_json" if _is_nested(value) else name for name, value in fields.items()]
+        names = [f"{name}_json" if isinstance(value, _NESTED) else name for name, value in fields.items()]
         sql = f"insert into {table} ({', '.join(names)}) values ({', '.join('?' * len(names))})"
         if key := ", ".join(replacing):
             sql += f" on conflict ({key}) do update set {', '.join(f'{n} = excluded.{n}' for n in names)}"
         return self.value(sql + " returning id" * needs_id, *fields.values())
 
 
-def _is_nested(value: object) -> bool:
-    return isinstance(value, msgspec.Struct | dict | list | tuple)
-
-
 def _stored(value: object) -> object:
+    if value is None or type(value) is int:
+        return value
     if isinstance(value, datetime):
         return value.astimezone(UTC).isoformat(timespec="microseconds")
     if isinstance(value, date):
@@ -109,7 +109,7 @@ def _stored(value: object) -> object:
     if isinstance(value, str):
         # PostgreSQL cannot hold NUL, and neither database the half-characters of an undecodable file name.
         return str(value).replace("\0", "\ufffd").encode(errors="backslashreplace").decode()
-    return msgspec.json.encode(value).decode() if _is_nested(value) else value
+    return msgspec.json.encode(value).decode() if isinstance(value, _NESTED) else value
 
 
 class Ledger:

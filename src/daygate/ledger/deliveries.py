@@ -10,6 +10,7 @@ from daygate.ledger.core import Transaction
 
 STANDING = "superseded_by is null and undone_at is null"
 _LIVE = "outcome = 'loaded' and undone_at is null"
+_FILE_KEY = "coalesce(batch_key, store_key) as file_key"
 _IDS_PER_QUERY = 500
 
 WARNING = "Warning: "
@@ -46,12 +47,22 @@ class Delivery(Struct, frozen=True, kw_only=True):
     slot: str = ""  # The captured fields that `load` goes by: only files in one slot affect each other.
     bytes_hash: str | None = None
     rows_hash: str | None = None
-    store_key: str | None = None
+    store_key: str | None = None  # Names its rows in every ledger, and is their file unless they share one.
+    batch_key: str | None = None  # The file that it shares with those that were read with it,
+    part: int = 0  # and its place among them.
     layout: int | None = None
     dated_by: str | None = None  # The column that its first and last day were taken from.
     first_day: date | None = None
     last_day: date | None = None
     sample: tuple[str, ...] = ()  # Its first few keys, by which a mended file of another name is known.
+
+    @property
+    def file_key(self) -> str:
+        """The stored file that holds its rows. Empty if it has none."""
+        return self.batch_key or self.store_key or ""
+
+    def without_rows(self) -> "Delivery":
+        return structs.replace(self, store_key=None, batch_key=None, part=0)
 
     @property
     def warnings(self) -> list[str]:
@@ -65,6 +76,8 @@ class Stored(Struct, frozen=True):
 
     id: int
     store_key: str
+    file_key: str
+    part: int
     pack_key: str | None  # A file that holds a copy of its rows, among those of other deliveries.
     layout: int
     live: bool  # Not undone.
@@ -167,7 +180,7 @@ def arrived_after(
 def stored(tx: Transaction, inbox: str) -> list[Stored]:
     """Everything that was ever loaded, oldest first."""
     rows = tx.execute(
-        f"select id, store_key, pack_key, layout, last_day, undone_at is null as live, "
+        f"select id, store_key, {_FILE_KEY}, part, pack_key, layout, last_day, undone_at is null as live, "
         f"{STANDING} as in_effect from deliveries where inbox = ? and outcome = 'loaded' order by id",
         inbox,
     )
@@ -176,15 +189,15 @@ def stored(tx: Transaction, inbox: str) -> list[Stored]:
 
 def store_keys(tx: Transaction) -> set[str]:
     """Those of every inbox's deliveries and packs."""
-    rows = tx.execute("select store_key, pack_key from deliveries where store_key is not null")
+    rows = tx.execute(f"select {_FILE_KEY}, pack_key from deliveries where store_key is not null")
     return {key for row in rows for key in row.values() if key}
 
 
-def unpacked(tx: Transaction, layout: int, most_rows: int) -> dict[int, str]:
-    """The store keys of the small deliveries in effect that are in no pack, oldest first."""
+def unpacked(tx: Transaction, layout: int, most_rows: int) -> list[int]:
+    """The small deliveries in effect that are in no pack, oldest first."""
     wanted = f"layout = ? and {STANDING} and pack_key is null and rows <= ?"
-    rows = tx.execute(f"select id, store_key from deliveries where {wanted} order by id", layout, most_rows)
-    return {row["id"]: row["store_key"] for row in rows}
+    rows = tx.execute(f"select id from deliveries where {wanted} order by id", layout, most_rows)
+    return [row["id"] for row in rows]
 
 
 def record(tx: Transaction, delivery: Delivery) -> Delivery:

@@ -22,14 +22,16 @@ class SqliteBackend:
             self._connection = sqlite3.connect(
                 folder / FILE_NAME, timeout=60, isolation_level=None, check_same_thread=False
             )
-        self._connection.row_factory = sqlite3.Row
 
     @contextmanager
     def _errors(self) -> Iterator[None]:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            raise LedgerFault(f"The ledger in {self._folder} cannot be used. {explain(error)}") from error
+            raise self._fault(error) from error
+
+    def _fault(self, error: Exception) -> LedgerFault:
+        return LedgerFault(f"The ledger in {self._folder} cannot be used. {explain(error)}")
 
     def translate(self, migration: str) -> str:
         return migration.replace("{id}", "integer primary key autoincrement")
@@ -38,8 +40,13 @@ class SqliteBackend:
         """The file is all that they need."""
 
     def execute(self, sql: str, values: Sequence[object]) -> list[dict[str, Any]]:
-        with self._errors():
-            return [dict(row) for row in self._connection.execute(sql, values)]
+        try:
+            cursor = self._connection.execute(sql, values)
+            rows = cursor.fetchall()
+        except sqlite3.Error as error:
+            raise self._fault(error) from error
+        names = [column[0] for column in cursor.description] if rows else []
+        return [dict(zip(names, row, strict=True)) for row in rows]
 
     @contextmanager
     def transaction(self, *, write: bool) -> Iterator[None]:

@@ -1,7 +1,7 @@
 """One immutable file per delivery, extract or built copy. Only the ledger says which of them count."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from itertools import chain
 from pathlib import Path
@@ -74,23 +74,14 @@ class Store:
     @contextmanager
     def creating(self, key: str) -> Iterator[Path]:
         """Write to the path that this yields. The file is durable on the way out, or gone on an error."""
-        with self.creating_all([key]) as (path,):
-            yield path
-
-    @contextmanager
-    def creating_all(self, keys: Sequence[str]) -> Iterator[list[Path]]:
-        """The same for several, which a disk makes durable far sooner once all have been written."""
-        paths = [self._folder / key for key in keys]
-        folders = {path.parent for path in paths}
-        for folder in folders:
-            folder.mkdir(parents=True, exist_ok=True)
+        path = self._folder / key
+        path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            yield paths
-            for path in (*paths, *folders):
-                make_durable(path)
+            yield path
+            make_durable(path)
+            make_durable(path.parent)
         except BaseException:
-            for path in paths:
-                path.unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
             raise
 
     def write(self, group: str, chunks: Iterable["pa.Table"]) -> str:

@@ -1,7 +1,7 @@
 """A store on S3. Its files never change, so each machine reads them from a cache that cannot go stale."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -37,14 +37,12 @@ class RemoteStore(Store):
         return path
 
     @contextmanager
-    def creating_all(self, keys: Sequence[str]) -> Iterator[list[Path]]:
+    def creating(self, key: str) -> Iterator[Path]:
         self._check()
-        with super().creating_all(keys) as paths:
-            yield paths
-            for key, path in zip(keys, paths, strict=True):
-                (self._home / key).upload(path)
-        for path in paths:
-            self._note_added(path)
+        with super().creating(key) as path:
+            yield path
+            (self._home / key).upload(path)
+        self._note_added(path)
 
     def remove(self, key: str) -> None:
         self._check()

@@ -1,6 +1,6 @@
 """A store that is thrown away, for dry runs and rehearsals."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,12 +20,11 @@ class ScratchStore(Store):
         return self._lender.path(key) if self._lender and key not in self._own else super().path(key)
 
     @contextmanager
-    def creating_all(self, keys: Sequence[str]) -> Iterator[list[Path]]:
-        self._own.update(keys)
-        paths = list(map(self.path, keys))
-        for path in paths:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        yield paths
+    def creating(self, key: str) -> Iterator[Path]:
+        self._own.add(key)
+        path = self.path(key)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield path
 
 
 @contextmanager

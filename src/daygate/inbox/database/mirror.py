@@ -52,11 +52,13 @@ def _reject(site: InboxSite, refusal: TurnedDown) -> None:
         deliveries.erase(tx, delivery.id)
         restore_superseded(tx, site, delivery)
         rejection = structs.replace(
-            delivery,
-            **dict.fromkeys(("rows", "store_key", "layout", "superseded_by")),
+            delivery.without_rows(),
+            **dict.fromkeys(("rows", "layout", "superseded_by")),
             id=0,
             outcome=Outcome.REJECTED,
             reason=str(refusal),
         )
         claims.decide(tx, site.name, claim.name, deliveries.record(tx, rejection).id)
-    site.store.remove(delivery.store_key or "")
+        is_shared = delivery.file_key in deliveries.store_keys(tx)
+    if not is_shared:
+        site.store.remove(delivery.file_key)

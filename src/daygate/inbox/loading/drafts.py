@@ -15,6 +15,7 @@ from daygate import wording
 from daygate.config.mailboxes import SENDER
 from daygate.config.values import Size
 from daygate.errors import Fault, Refused, explain
+from daygate.inbox.batch_files import joined
 from daygate.inbox.loading.parsing import Parsed, parse, row_hashes
 from daygate.inbox.loading.traits import with_traits, with_what_can_be_read
 from daygate.inbox.origins.arrivals import Arrival
@@ -113,6 +114,16 @@ def undecided(site: InboxSite, arrival: Arrival) -> Draft:
             slot=arrival.slot,
         ),
     )
+
+
+def drop_unwanted_rows(site: InboxSite, drafts: Sequence[Draft]) -> None:
+    """Take their rows from those that are not to be loaded, and remove the files that no other needs."""
+    needed = {one.delivery.file_key for one in drafts if one.delivery.outcome is Outcome.LOADED}
+    for key in {one.delivery.file_key for one in drafts} - needed - {""}:
+        site.store.remove(key)
+    for one in drafts:
+        if one.delivery.outcome is not Outcome.LOADED:
+            one.delivery = one.delivery.without_rows()
 
 
 def same_fields(one: Delivery, other: Delivery) -> bool:
@@ -219,17 +230,18 @@ def _store(
         return
     keys = [result.arrival.store_key or site.store.new_key(site.store_group) for result in checked]
     tables = [result.rows for result in checked if result.rows is not None]
-    hashing = beside.submit(row_hashes, site.spec, tables, earlier_layouts)
+    rows, batch_key = joined(tables), site.store.new_key(site.store_group) if len(tables) > 1 else None
+    hashing = beside.submit(row_hashes, site.spec, rows, list(map(len, tables)), earlier_layouts)
     try:
-        with site.store.creating_all(keys) as targets:
-            for target, table in zip(targets, tables, strict=True):
-                write_parquet(target, [table])
+        with site.store.creating(batch_key or keys[0]) as target:
+            write_parquet(target, [rows])
     except OSError as error:
         names = wording.some_of([result.delivery.file for result in checked], 3)
         raise Fault(f"The rows of {names} could not be stored. {explain(error)}") from error
-    for result, key, table, hashes in zip(checked, keys, tables, hashing.result(), strict=True):
+    for part, (result, table, hashes) in enumerate(zip(checked, tables, hashing.result(), strict=True)):
         result.rows, result.row_hashes = None, hashes
         if site.layout.row_keys and len(table) <= ROWS_PER_GROUP:
             result.keys = table.select(site.version_keys)
-        result.change(outcome=Outcome.LOADED, rows=len(table), rows_hash=hashes[0], store_key=key)
+        result.change(outcome=Outcome.LOADED, rows=len(table), rows_hash=hashes[0])
+        result.change(store_key=keys[part], batch_key=batch_key, part=part)
         result.delivery = with_traits(site, result.delivery, table)

@@ -20,7 +20,7 @@ from daygate.inbox.answers import answer_rejections
 from daygate.inbox.database import mirror
 from daygate.inbox.dating import date_earlier_deliveries
 from daygate.inbox.journal import writing
-from daygate.inbox.loading.drafts import Draft, drafts_of
+from daygate.inbox.loading.drafts import Draft, drafts_of, drop_unwanted_rows
 from daygate.inbox.loading.packing import pack
 from daygate.inbox.loading.recording import captured_texts, record
 from daygate.inbox.loading.replaced import with_replaced
@@ -28,6 +28,7 @@ from daygate.inbox.loading.sweeping import scratch_prefix, sweep
 from daygate.inbox.loading.versions import Judge
 from daygate.inbox.origins import late_writes
 from daygate.inbox.origins.arrivals import Arrival, look, together
+from daygate.inbox.origins.folder import companions_of
 from daygate.inbox.outcomes import FileOutcome, outcome_of, waiting
 from daygate.inbox.site import InboxSite
 from daygate.ledger import claims, deliveries, layouts
@@ -35,10 +36,10 @@ from daygate.ledger.deliveries import Outcome
 
 Progress = Callable[[int, int, str], None]
 
-_FILES_PER_COMMIT = 100
+_FILES_PER_COMMIT = 500
 _THREADS = 2  # More would only wait for the interpreter's lock.
 # How many files a thread reads at once, and how many bytes.
-_FILES_AT_ONCE, _BYTES_AT_ONCE = 25, 1000**2
+_FILES_AT_ONCE, _BYTES_AT_ONCE = 50, 2 * 1000**2
 # Files past this size take turns, so that memory goes by the largest file and not by their number.
 _LARGE_FILE = 20 * 1000**2
 
@@ -176,11 +177,7 @@ class Intake:
 
     def _record(self, drafts: Sequence[Draft]) -> None:
         site, now = self._site, self._site.clock.now()
-        unwanted = [found for found in drafts if found.delivery.outcome is not Outcome.LOADED]
-        for found in unwanted:
-            if found.delivery.store_key:
-                site.store.remove(found.delivery.store_key)
-            found.change(store_key=None)
+        drop_unwanted_rows(site, drafts)
         known, answers = {one.id: one for one in self._layouts}, []
         with site.ledger.write() as tx:
             for found in drafts:
@@ -192,7 +189,7 @@ class Intake:
                 claims.decide(tx, site.name, name, new.id)
                 claims.forget_sighting(tx, site.name, name)
             answer_rejections(tx, site, answers)
-        for found in unwanted:
+        for found in drafts:
             if found.delivery.outcome is Outcome.WAITING:
                 self._tried.add((found.arrival.name, found.arrival.claimed))
                 self._outcomes.append(outcome_of(found.delivery, fault=found.fault))
@@ -209,7 +206,7 @@ class Intake:
         if not held:
             return
         over = [n for n, claim in held.items() if not claim.delivery and not (folders.processing / n).facts()]
-        filed = []
+        filed, companions = [], folders.companions() if unfiled else set()
         for delivery in unfiled:
             name = decided[delivery.id]
             site.ledger.confirm_locks()
@@ -221,8 +218,9 @@ class Intake:
                     reason = f"{name} is {delivery.outcome}, but cannot be filed away. {explain(error)}"
                     self._outcomes.append(outcome_of(structs.replace(delivery, reason=reason), fault=True))
                 continue
-            folders.take_marker(name, delivery, kept_as)
-            folders.drop_reason(name)
+            if not companions.isdisjoint(companions_of(name)):
+                folders.take_marker(name, delivery, kept_as)
+                folders.drop_reason(name)
             filed.append((delivery, kept_as))
             over.append(name)
             self._outcomes.append(outcome_of(delivery))

@@ -1,13 +1,13 @@
 """Turns an inbox's files into the rows that are stored, and gives the hashes of those."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 from msgspec import structs
+from msgspec.structs import replace
 
 from daygate.config.inboxes import InboxConfig
 from daygate.config.inputs import ColumnType, Kind
@@ -56,23 +56,23 @@ def _as_stored(spec: InboxConfig, reading: ReadTable, delivery: Delivery) -> Par
 
 
 def row_hashes(
-    spec: InboxConfig, tables: Sequence[pa.Table], earlier: Iterable[Layout]
+    spec: InboxConfig, rows: pa.Table, sizes: Sequence[int], earlier: Iterable[Layout]
 ) -> list[tuple[str, ...]]:
-    """Return, for each table, its own hash and then those that it would have had under earlier columns."""
-    hashes = (_hashes(tables, columns) for columns in _column_sets(spec, earlier))
+    """Return, for each run of so many rows, its hash and then those under any earlier columns."""
+    hashes = (_hashes(rows, sizes, columns) for columns in _column_sets(spec, earlier))
     return list(zip(*hashes, strict=True))
 
 
 def rows_hash(table: pa.Table, columns: Mapping[str, ColumnType]) -> str:
     """Of those of the columns that the table has, whatever case they are declared in."""
-    return _hashes([table], columns)[0]
+    return _hashes(table, [len(table)], columns)[0]
 
 
-def _hashes(tables: Sequence[pa.Table], columns: Mapping[str, ColumnType]) -> list[str]:
-    table, types = pa.concat_tables(tables), {n.casefold(): arrow_type(kind) for n, kind in columns.items()}
+def _hashes(table: pa.Table, sizes: Sequence[int], columns: Mapping[str, ColumnType]) -> list[str]:
+    types = {name.casefold(): arrow_type(kind) for name, kind in columns.items()}
     found = {name.casefold(): table[name] for name in table.column_names if name.casefold() in types}
     typed = {name: c if c.type == types[name] else c.cast(types[name]) for name, c in found.items()}
-    return fingerprint_all(pa.table(typed), [len(one) if typed else 0 for one in tables])
+    return fingerprint_all(pa.table(typed), [size if typed else 0 for size in sizes])
 
 
 def _column_sets(spec: InboxConfig, earlier: Iterable[Layout]) -> Iterator[Mapping[str, ColumnType]]:

@@ -20,7 +20,7 @@ from daygate.inbox.journal.comparing import Gap, Lacking, close, earlier_name, f
 from daygate.inbox.journal.kept import Finder, KeptFile
 from daygate.inbox.journal.pages import TRAITS, JournalEntry, token_in
 from daygate.inbox.journal.settings import as_recorded
-from daygate.inbox.loading.drafts import Draft, drafts_of, undecided
+from daygate.inbox.loading.drafts import Draft, drafts_of, drop_unwanted_rows, undecided
 from daygate.inbox.loading.intake import Progress
 from daygate.inbox.loading.packing import pack
 from daygate.inbox.loading.recording import record
@@ -176,9 +176,7 @@ class Recovery:
     def _commit(self, site: InboxSite, entry: JournalEntry, found: Draft) -> None:
         is_loaded = found.delivery.outcome is Outcome.LOADED
         is_turned_down = found.delivery.outcome is Outcome.REJECTED and entry.outcome is Outcome.LOADED
-        if not is_loaded and found.delivery.store_key:
-            site.store.remove(found.delivery.store_key)
-            found.change(store_key=None)
+        drop_unwanted_rows(site, [found])
         if is_turned_down and entry.token not in self._needed:
             return
         if is_turned_down:

@@ -42,6 +42,11 @@ def markers_of(name: str) -> tuple[str, str]:
     return name + MARKER, (name.rpartition(".")[0] or name) + MARKER
 
 
+def companions_of(name: str) -> list[str]:
+    """The markers and the reason file that a file could have, in the form of `Folders.companions`."""
+    return [other.casefold() for other in (*markers_of(name), name + _REASON)]
+
+
 def listed(folder: Place) -> dict[str, tuple[Place, Facts]]:
     """What a folder holds, without lock files and partial uploads, by a name that can be stored and shown."""
     try:
@@ -108,6 +113,10 @@ class Folders:
         with source.local_copy() as path:
             (self.processing / name).upload(path)
         return name
+
+    def companions(self) -> set[str]:
+        """The names among which any markers and reason files are. Two listings spare many looks."""
+        return {name.casefold() for folder in (self.inbox, self.rejected) for name in folder.children()}
 
     def take_marker(self, name: str, delivery: Delivery, kept_as: str) -> None:
         """Move a file's marker after it, unless it may be meant for the next file of that name."""

@@ -82,6 +82,8 @@ update acceptances set period_rows = (
 alter table deliveries add column dated_by text;
 alter table deliveries add column first_day text;
 alter table deliveries add column last_day text;
+alter table deliveries add column batch_key text;
+alter table deliveries add column part bigint not null default 0;
 alter table deliveries add column sample_json text not null default '[]';
 
 -- Awaited files are known by a digest of their names now, and are simply seen again.
