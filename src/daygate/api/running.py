@@ -1,6 +1,7 @@
 """The calls that run reports."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from daygate.api.arguments import Day, Time, UserCheck, day_of, time_of
@@ -115,13 +116,21 @@ class Running(Opening):
         return checked(self.folder, self.secrets, self.listener, lambda: self.config)
 
     def _run(self, report: ReportConfig, periods: list[Period], dry_run: bool, **how: Any) -> list[RunResult]:
-        from daygate.run.asked import Request, run_to_the_end, try_out
-        from daygate.scheduler.retention import tidy
+        with _sql_ahead(report), self.site() as site:
+            from daygate.run.asked import Request, run_to_the_end, try_out
+            from daygate.scheduler.retention import tidy
 
-        request = Request.by_hand(**how)
-        with self.site() as site:
+            request = Request.by_hand(**how)
             if dry_run:
                 return [try_out(site, report, period, request) for period in periods]
             results = [run_to_the_end(site, report, period, request) for period in periods]
             tidy(site)
         return results
+
+
+def _sql_ahead(report: ReportConfig) -> AbstractContextManager[None]:
+    if not report.needs_sql:
+        return nullcontext()
+    from daygate.store.sql import starting_ahead
+
+    return starting_ahead()

@@ -14,6 +14,8 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     # Start-up makes many objects and no garbage.
     gc.set_threshold(300_000)
+    # Arrow's allocator would clear memory 2 MB at a time, most of which a small table never uses.
+    os.environ.setdefault("MIMALLOC_ALLOW_THP", "0")
     from daygate.cli.group import daygate
 
     code = 1

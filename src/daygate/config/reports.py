@@ -128,6 +128,11 @@ class ReportConfig(Section, frozen=True, kw_only=True):
         return list(dict.fromkeys(split.table for split in self.splits.values()))
 
     @property
+    def needs_sql(self) -> bool:
+        """Whether it reads any rows, as one that only waits and runs a command does not."""
+        return bool(self.tabs or self.checks or self.sources)
+
+    @property
     def stored_tables(self) -> list[str]:
         """The tables that an edition of it keeps."""
         return [*self.shown_tables, *self.rosters]

@@ -62,8 +62,7 @@ class Job:
     @property
     def reads(self) -> tuple[str, ...]:
         """The report's sources and inboxes. DuckDB is started only if there is SQL to read."""
-        report = self.report
-        return self.plan.inputs if report.tabs or report.checks or report.sources else ()
+        return self.plan.inputs if self.report.needs_sql else ()
 
     def keep_with_run(self, write: Write) -> None:
         """Have a write committed when the run is next saved, so that both stand or neither."""

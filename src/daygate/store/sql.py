@@ -1,10 +1,14 @@
 """DuckDB, in memory, over stored files: no process can lock another out."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import date, timedelta
+from functools import partial
 from pathlib import Path
+from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
@@ -20,6 +24,11 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Connection = duckdb.DuckDBPyConnection
+
+_start = partial(
+    duckdb.connect, config={"autoinstall_known_extensions": False, "python_enable_replacements": False}
+)
+_new_database: ContextVar[Callable[[], Connection]] = ContextVar("new_database", default=_start)
 
 
 def identifier(name: str) -> str:
@@ -71,18 +80,34 @@ def have_the_same_rows(connection: Connection, one: str, other: str) -> bool:
 
 @contextmanager
 def connect(zone: ZoneInfo) -> Iterator[Connection]:
-    with (
-        TemporaryDirectory(prefix="daygate-") as spill,
-        duckdb.connect(
-            config={
-                "autoinstall_known_extensions": False,
-                "python_enable_replacements": False,
-                "temp_directory": spill,
-            }
-        ) as connection,
-    ):
-        connection.execute(f"set global TimeZone = {literal(zone.key)}; set enable_progress_bar = false")
+    """Open a new, empty database."""
+    with TemporaryDirectory(prefix="daygate-") as spill, _new_database.get()() as connection:
+        connection.execute(
+            f"set temp_directory = {literal(spill)}; set global TimeZone = {literal(zone.key)}; "
+            "set enable_progress_bar = false"
+        )
         yield connection
+
+
+@contextmanager
+def starting_ahead() -> Iterator[None]:
+    """In this block, the database for each `connect` is started before it is asked for.
+
+    That takes DuckDB 12 to 20 ms, during which Python is free to do other work.
+    """
+    starts = SimpleQueue[Future[Connection]]()
+
+    def take() -> Connection:
+        starts.put(background.submit(_start))
+        return starts.get().result()
+
+    with ThreadPoolExecutor(1) as background:
+        starts.put(background.submit(_start))
+        token = _new_database.set(take)
+        try:
+            yield
+        finally:
+            _new_database.reset(token)
 
 
 @contextmanager

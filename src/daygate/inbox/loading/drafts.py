@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from shutil import copyfile, disk_usage
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from msgspec import Struct, structs
@@ -26,6 +26,9 @@ from daygate.ledger.deliveries import Delivery, Outcome
 from daygate.ledger.layouts import Layout
 from daygate.reading import Broken
 from daygate.store.files import ROWS_PER_GROUP, write_parquet
+
+if TYPE_CHECKING:
+    from daygate.inbox.loading.file_checks import RunChecks
 
 _BLOCK = 4096
 
@@ -75,11 +78,12 @@ def drafts_of(
     try:
         admitted = [file for file in files if _passes(_admit, site, *file)]
         readings = parse(site, [(result.delivery, copy) for result, copy in admitted])
-        checked = [
-            result
-            for (result, copy), reading in zip(admitted, readings, strict=True)
-            if _passes(partial(_check, reading=reading), site, result, copy)
-        ]
+        with _checking(site) as run_checks:
+            checked = [
+                result
+                for (result, copy), reading in zip(admitted, readings, strict=True)
+                if _passes(partial(_check, reading, run_checks), site, result, copy)
+            ]
         copied = [(result, copy) for result, copy in files if copy.exists()]
         with ThreadPoolExecutor(1) as beside:  # The hashes are worked out while the rows are being written.
             digests = beside.submit(list, (digest(copy) for _, copy in copied))
@@ -200,14 +204,21 @@ def _keep_rank(tx: Transaction, result: Draft) -> None:
         result.change(rank=earlier[-1].rank)
 
 
-def _check(site: InboxSite, result: Draft, _: Path, reading: Parsed | Exception) -> None:
+def _checking(site: InboxSite) -> AbstractContextManager["RunChecks"]:
+    if not site.spec.checks:
+        return nullcontext(lambda rows, file: [])
+    from daygate.inbox.loading.file_checks import checking
+
+    return checking(site)
+
+
+def _check(
+    reading: Parsed | Exception, run_checks: "RunChecks", site: InboxSite, result: Draft, _: Path
+) -> None:
     if isinstance(reading, Exception):
         raise _what_follows(site, result.arrival, reading)
     rows, note = reading
-    if site.spec.checks:
-        from daygate.inbox.loading.file_checks import run_checks
-
-        note = "\n".join(filter(None, [note, *run_checks(site, rows, result.delivery.file)]))
+    note = "\n".join(filter(None, [note, *run_checks(rows, result.delivery.file)]))
     result.rows = rows
     result.change(reason=note or None)
 
