@@ -11,7 +11,11 @@ from support.workbooks import parts_of, pdf_pages, sheets_of, tables_of
 
 from daygate.errors import ConfigError, Fault, Refused
 from daygate.publish import pdf
-from daygate.publish.shown import ShownCell, Tone, chart_of, chart_png, figures_of, shown_tab
+from daygate.publish.shown.charts import chart_of
+from daygate.publish.shown.headline import figures_of
+from daygate.publish.shown.tabs import shown_tab
+from daygate.publish.shown.text import ShownCell, Tone
+from daygate.publish.shown.typesetting import chart_png
 
 BRANCHES = """select *, net_sales / budget - 1 as variance
     from (values ('Leeds', 12345.5, 12000), ('York', 7975.0, 10000)) as t(branch, net_sales, budget)"""

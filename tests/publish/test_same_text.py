@@ -16,7 +16,8 @@ from support.workbooks import pdf_pages, shown_by_libreoffice, tables_of
 from daygate.config.google import GoogleSheetDestinationConfig
 from daygate.publish import open_destination
 from daygate.publish.mail.drawing import MailBody
-from daygate.publish.shown import figures_of, shown_tabs
+from daygate.publish.shown.headline import figures_of
+from daygate.publish.shown.tabs import shown_tabs
 
 NUMBER_FORMATS = [
     *("£#,##0", "0.0%", "#,##0.00 €", '#,##0,"k"', '0.0,,"m"', "#,##0.00;(#,##0.00)", '#,##0;-#,##0;"nil"'),

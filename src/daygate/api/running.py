@@ -116,7 +116,7 @@ class Running(Opening):
         return checked(self.folder, self.secrets, self.listener, lambda: self.config)
 
     def _run(self, report: ReportConfig, periods: list[Period], dry_run: bool, **how: Any) -> list[RunResult]:
-        with _sql_ahead(report), self.site() as site:
+        with _sql_ahead(report, len(periods)), self.site() as site:
             from daygate.run.asked import Request, run_to_the_end, try_out
             from daygate.scheduler.retention import tidy
 
@@ -128,9 +128,9 @@ class Running(Opening):
         return results
 
 
-def _sql_ahead(report: ReportConfig) -> AbstractContextManager[None]:
+def _sql_ahead(report: ReportConfig, runs: int) -> AbstractContextManager[None]:
     if not report.needs_sql:
         return nullcontext()
     from daygate.store.sql import starting_ahead
 
-    return starting_ahead()
+    return starting_ahead(runs)

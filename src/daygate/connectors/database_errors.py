@@ -15,10 +15,9 @@ _PASSING_MYSQL |= {2002, 2003, 2005, 2006, 2013, 2055, 4031}
 _PASSING_SQLITE = ("SQLITE_BUSY", "SQLITE_LOCKED", "SQLITE_IOERR", "SQLITE_FULL", "SQLITE_PROTOCOL")
 _TIMED_OUT = {"57014", 1969, 3024, "SQLITE_INTERRUPT"}
 # While connecting, libpq and most other drivers give words but no code.
-_TURNED_AWAY = re.compile(
-    r"authentication|password|passwort|mot de passe|login failed|access denied|permission denied|pg_hba"
-    r"|does not exist|not permitted|certificate|invalid \S+ (value|option)|does not support SSL",
-    re.IGNORECASE,
+_TURNED_AWAY = (
+    r"(?i)authentication|password|passwort|mot de passe|login failed|access denied|permission denied|pg_hba"
+    r"|does not exist|not permitted|certificate|invalid \S+ (value|option)|does not support SSL"
 )
 
 
@@ -77,7 +76,7 @@ def _sorted(cause: BaseException, url: str, connecting: bool, disconnected: bool
     elif code:
         passing = code.startswith(_PASSING_STATES + _PASSING_SQLITE)
     elif connecting:
-        passing = _is(cause, "OperationalError", "InterfaceError") and not _TURNED_AWAY.search(words)
+        passing = _is(cause, "OperationalError", "InterfaceError") and not re.search(_TURNED_AWAY, words)
     else:
         passing = type(cause).__module__.startswith("psycopg") and _is(cause, "OperationalError")
     if passing or disconnected:

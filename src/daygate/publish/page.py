@@ -13,9 +13,11 @@ from markupsafe import Markup, escape
 from daygate.publish.about import facts
 from daygate.publish.cells import CellKind
 from daygate.publish.edition import Edition
-from daygate.publish.shown import ShownTab, Tone, charts_of, date_line, figures_of, shown_tabs
+from daygate.publish.shown.charts import charts_of
 from daygate.publish.shown.drawing import chart_svg
-from daygate.publish.shown.tabs import ShownColumn
+from daygate.publish.shown.headline import figures_of
+from daygate.publish.shown.tabs import ShownColumn, ShownTab, shown_tabs
+from daygate.publish.shown.text import Tone, date_line
 from daygate.publish.values import joined, patched, raw_bytes
 from daygate.wording import count
 

@@ -8,9 +8,11 @@ from zoneinfo import ZoneInfo
 
 from daygate.publish.about import about_rows
 from daygate.publish.edition import Edition
-from daygate.publish.shown import ShownCell, ShownTab, chart_of, date_line, figures_of, shown_tabs
+from daygate.publish.shown.charts import chart_of
 from daygate.publish.shown.drawing import FONTS, chart_svg
-from daygate.publish.shown.text import shown_length
+from daygate.publish.shown.headline import figures_of
+from daygate.publish.shown.tabs import ShownTab, shown_tabs
+from daygate.publish.shown.text import ShownCell, date_line, shown_length
 from daygate.publish.shown.typesetting import typeset
 from daygate.wording import count
 

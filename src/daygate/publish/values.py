@@ -26,7 +26,7 @@ _INTERVAL = pa.binary(12)
 def batches(table: StoredTable) -> Iterator[pa.RecordBatch]:
     """The rows in pieces of about one size, however wide the table or long its text."""
     for batch in table.batches(max(_BATCH_CELLS // max(len(table.schema), 8), 1024)):
-        step = max(len(batch) // (batch.nbytes // _BATCH_BYTES + 1), 1)
+        step = max(len(batch) // (batch.get_total_buffer_size() // _BATCH_BYTES + 1), 1)
         for start in range(0, len(batch), step):
             yield batch.slice(start, step)
 

@@ -18,7 +18,7 @@ from daygate.ledger.runs import Ending, Run, Watch
 from daygate.ledger.steps import StepKind
 from daygate.ledger.tellings import Told
 from daygate.retry import TryLater
-from daygate.run import changes, dates, machine, notices, signals, transitions, wait
+from daygate.run import dates, machine, notices, signals, transitions, wait
 from daygate.run.inputs.protocol import Suppliers
 from daygate.run.job import Job, Write
 from daygate.run.kept import CannotRebuild, Kept, kept_inputs
@@ -147,9 +147,11 @@ class Driver:
             case Publish():
                 return self._publish()
             case Review():
+                from daygate.run.changes import review
+
                 self._save()
                 self._note_signals()
-                return changes.review(self._job, self.run, self._suppliers)
+                return review(self._job, self.run, self._suppliers)
             case Rest():
                 raise AssertionError("Resting is no move.")
             case _:

@@ -3,6 +3,9 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
+# Before the threads that need them start, since threads that import keep interrupting each other.
+import pyarrow.compute
+import pyarrow.parquet  # noqa: F401
 from msgspec.structs import replace
 
 from daygate.config.inboxes import InboxConfig

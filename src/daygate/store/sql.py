@@ -1,15 +1,17 @@
 """DuckDB, in memory, over stored files: no process can lock another out."""
 
 import re
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import date, timedelta
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from queue import SimpleQueue
 from tempfile import TemporaryDirectory
+from threading import Lock
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
@@ -90,19 +92,21 @@ def connect(zone: ZoneInfo) -> Iterator[Connection]:
 
 
 @contextmanager
-def starting_ahead() -> Iterator[None]:
-    """In this block, the database for each `connect` is started before it is asked for.
+def starting_ahead(databases: int) -> Iterator[None]:
+    """Start each of the block's first so many databases before `connect` is asked for it.
 
     That takes DuckDB 12 to 20 ms, during which Python is free to do other work.
     """
-    starts = SimpleQueue[Future[Connection]]()
 
     def take() -> Connection:
-        starts.put(background.submit(_start))
-        return starts.get().result()
+        with turn:
+            ready.extend(islice(starts, 1))
+            started = ready.popleft() if ready else None
+        return started.result() if started else _start()
 
     with ThreadPoolExecutor(1) as background:
-        starts.put(background.submit(_start))
+        starts = (background.submit(_start) for _ in range(databases))
+        ready, turn = deque(islice(starts, 1)), Lock()
         token = _new_database.set(take)
         try:
             yield

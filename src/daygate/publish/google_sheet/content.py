@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from daygate.publish.cells import CellColumn
-from daygate.publish.shown import ShownTab
+from daygate.publish.shown.tabs import ShownTab
 
 # Google advises requests of 2 MB at most. The rest is room for formats and the About tab.
 BLOCK_BYTES = 1_800_000

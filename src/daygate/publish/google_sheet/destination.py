@@ -18,7 +18,9 @@ from daygate.publish.google_sheet.content import MOST_CHARACTERS, DataTab, RowBl
 from daygate.publish.google_sheet.overview import OverviewTab
 from daygate.publish.google_sheet.state import LiveSpreadsheet
 from daygate.publish.google_sheet.swap import SheetSwap, check_about
-from daygate.publish.shown import charts_of, figures_of, shown_tabs
+from daygate.publish.shown.charts import charts_of
+from daygate.publish.shown.headline import figures_of
+from daygate.publish.shown.tabs import shown_tabs
 
 
 class GoogleSheetDestination:

@@ -4,8 +4,8 @@ from typing import Any
 
 from daygate.config.formats import NumberDisplay
 from daygate.publish.cells import CellKind
-from daygate.publish.shown import Tone
 from daygate.publish.shown.tabs import ShownColumn
+from daygate.publish.shown.text import Tone
 
 CellFormat = dict[str, Any]
 

@@ -11,7 +11,9 @@ from daygate.publish.edition import Edition
 from daygate.publish.google_sheet import looks
 from daygate.publish.google_sheet import requests as ask
 from daygate.publish.google_sheet.content import Value, row_data
-from daygate.publish.shown import ChartData, HeadlineFigure, date_line
+from daygate.publish.shown.charts import ChartData
+from daygate.publish.shown.headline import HeadlineFigure
+from daygate.publish.shown.text import date_line
 
 _ROWS_A_CHART = 19  # Google's charts are 371 pixels high, and its rows 21.
 _FIRST_CHART_ROW = 6

@@ -23,7 +23,9 @@ from daygate.publish.mail.mime import body_of_mail, head_of
 from daygate.publish.mail.readers import MailReader
 from daygate.publish.naming import file_name
 from daygate.publish.parts import Distribution
-from daygate.publish.shown import can_typeset, date_line, figures_of
+from daygate.publish.shown.headline import figures_of
+from daygate.publish.shown.text import date_line
+from daygate.publish.shown.typesetting import can_typeset
 from daygate.publish.values import batches, exact_text, plain, raw_bytes
 from daygate.store import StoredTable
 

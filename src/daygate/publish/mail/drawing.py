@@ -12,18 +12,11 @@ from markupsafe import Markup
 
 from daygate.publish.about import moment
 from daygate.publish.edition import Edition
-from daygate.publish.shown import (
-    PNG_WIDTH,
-    HeadlineFigure,
-    ShownCell,
-    ShownTab,
-    Tone,
-    can_typeset,
-    chart_of,
-    chart_png,
-    date_line,
-    shown_tab,
-)
+from daygate.publish.shown.charts import chart_of
+from daygate.publish.shown.headline import HeadlineFigure
+from daygate.publish.shown.tabs import ShownTab, shown_tab
+from daygate.publish.shown.text import ShownCell, Tone, date_line
+from daygate.publish.shown.typesetting import PNG_WIDTH, can_typeset, chart_png
 from daygate.wording import count
 
 if TYPE_CHECKING:

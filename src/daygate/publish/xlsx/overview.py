@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from math import ceil
 
 from daygate.publish.edition import Edition
-from daygate.publish.shown import ChartData, HeadlineFigure, date_line
+from daygate.publish.shown.charts import ChartData
+from daygate.publish.shown.headline import HeadlineFigure
+from daygate.publish.shown.text import date_line
 from daygate.publish.xlsx.charts import chart_height, chart_xml
 from daygate.publish.xlsx.drawings import DRAWING_POINTER, Frame, FrameEnd, add_chart, add_drawing
 from daygate.publish.xlsx.layout import (

@@ -9,14 +9,11 @@ from daygate.workbooks import MOST_ROWS
 
 _CORNER = r"\$?[A-Z]{1,3}\$?\d+"
 _SHEET = r"(?:'(?:[^']|'')++'|(?:\[\d+\])?[\w.]++)!"
-_TOKEN = re.compile(
-    rf"""(?<![\w.$])(?P<sheet>{_SHEET})?
+_TOKEN = rf"""(?x)(?<![\w.$])(?P<sheet>{_SHEET})?
         (?P<area>{_CORNER}(?::(?P=sheet)?{_CORNER})? | \$?[A-Z]{{1,3}}:\$?[A-Z]{{1,3}} | \$?\d+:\$?\d+)
         (?![\w.(\[!])
     | "(?:[^"]|"")*+" | '(?:[^']|'')*+' | \[(?:'.|[^\[\]])*+\]  # These only look like references.
-    """,
-    re.VERBOSE,
-)
+    """
 
 
 def letters(column: int) -> str:
@@ -87,11 +84,11 @@ def rewrite(formula: str, change: Callable[[str | None, Area], Area | str]) -> s
         new = change(sheet, area)
         return found[0] if new == area else f"{found['sheet'] or ''}{new}"
 
-    return _TOKEN.sub(changed, formula)
+    return re.sub(_TOKEN, changed, formula)
 
 
 def references(formula: str) -> list[tuple[str | None, Area]]:
-    return [_reference(found) for found in _TOKEN.finditer(formula) if found["area"]]
+    return [_reference(found) for found in re.finditer(_TOKEN, formula) if found["area"]]
 
 
 def _reference(found: re.Match[str]) -> tuple[str | None, Area]:

@@ -6,7 +6,7 @@ from functools import partial
 from html import unescape
 from itertools import chain
 
-from daygate.publish.shown import ShownTab
+from daygate.publish.shown.tabs import ShownTab
 from daygate.publish.xlsx.block import DataBlock, Misfit
 from daygate.publish.xlsx.drawings import has_any_beneath
 from daygate.publish.xlsx.grid import SheetGrid, change_areas

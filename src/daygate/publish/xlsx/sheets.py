@@ -9,10 +9,9 @@ from daygate.config.totals import Aggregate, aggregates_in
 from daygate.publish.about import AboutRow
 from daygate.publish.cells import CellColumn, CellKind
 from daygate.publish.edition import Edition
-from daygate.publish.shown import ShownTab, date_line
 from daygate.publish.shown.fitting import position_of
-from daygate.publish.shown.tabs import ShownColumn, ShownFigure
-from daygate.publish.shown.text import shown_length
+from daygate.publish.shown.tabs import ShownColumn, ShownFigure, ShownTab
+from daygate.publish.shown.text import date_line, shown_length
 from daygate.publish.shown.totals import formula_for
 from daygate.publish.xlsx.drawings import (
     DRAWING_POINTER,

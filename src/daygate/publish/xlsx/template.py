@@ -19,7 +19,8 @@ from daygate.publish.cells import (
     DateSystem,
 )
 from daygate.publish.edition import Edition
-from daygate.publish.shown import HeadlineFigure, ShownTab, figures_of, shown_tabs
+from daygate.publish.shown.headline import HeadlineFigure, figures_of
+from daygate.publish.shown.tabs import ShownTab, shown_tabs
 from daygate.publish.xlsx import banner, dependents
 from daygate.publish.xlsx.block import Misfit, find_block
 from daygate.publish.xlsx.charts import unbounded

@@ -8,7 +8,7 @@ from daygate.config.tabs import OVERVIEW
 from daygate.publish.about import ABOUT, about_rows
 from daygate.publish.cells import MOST_CHARACTERS
 from daygate.publish.edition import Edition
-from daygate.publish.shown import ShownTab, charts_of, figures_of, shown_tabs
+from daygate.publish.shown.tabs import ShownTab, shown_tabs
 from daygate.publish.xlsx.markup import (
     DECLARATION,
     MAIN,
@@ -33,6 +33,8 @@ def write_workbook(edition: Edition, file: Path, zone: ZoneInfo) -> None:
     package, styles = Package(), StyleSheet(BLANK_STYLES)
     package.add("", "officeDocument", "xl/workbook.xml", _blank_workbook(edition, tabs))
     if edition.has_overview:
+        from daygate.publish.shown.charts import charts_of
+        from daygate.publish.shown.headline import figures_of
         from daygate.publish.xlsx.overview import add_charts, overview_sheet
 
         figures, charts = figures_of(edition, zone), charts_of(tabs)

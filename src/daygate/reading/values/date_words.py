@@ -31,10 +31,10 @@ _WEEKDAYS = (
     "(?:segunda|terca|quarta|quinta|sexta)(?:-feira)? "
     "(?:maan|dins|woens|donder|vrij|zater|zon|man|tirs|tis|ons|tors|fre|l[oø]r|s[oø]n)dag"
 )
-_WEEKDAY = re.compile(rf"^(?:{_WEEKDAYS.replace(' ', '|')})\b[.,]*\s*")
-_FILLERS = re.compile(r"(?<=\d)(?:st|nd|rd|th|er)\b|\b(?:of|de|del|den|at)\b|(?<=\d{4}) ?(?:года|г|r)\.?$")
+_WEEKDAY = rf"^(?:{_WEEKDAYS.replace(' ', '|')})\b[.,]*\s*"
+_FILLERS = r"(?<=\d)(?:st|nd|rd|th|er)\b|\b(?:of|de|del|den|at)\b|(?<=\d{4}) ?(?:года|г|r)\.?$"
 # Croatian, which puts a point after the day, has Polish names for other months.
-_CROATIAN = re.compile(r"\d\. ?li[ps]")
+_CROATIAN = r"\d\. ?li[ps]"
 _TIMES = (
     (r"^((?:19|20)\d{6})(\d\d)(\d\d)$", r"\1 \2:\3"),
     (r"^(\d{4}-\d\d-\d\d)-(\d\d\.\d\d\.\d\d)", r"\1 \2"),  # DB2.
@@ -71,7 +71,7 @@ def plain_words(day: str) -> str:
         letters = (unicodedata.normalize("NFKD", c)[0] if c < "\u3000" or c > "\uff00" else c for c in day)
         day = "".join(letters).replace("ı", "i")
     day = day.lower()
-    return "" if _CROATIAN.search(day) else _FILLERS.sub("", _WEEKDAY.sub("", day)).strip()
+    return "" if re.search(_CROATIAN, day) else re.sub(_FILLERS, "", re.sub(_WEEKDAY, "", day)).strip()
 
 
 def with_plain_times(text: pa.Array) -> pa.Array:

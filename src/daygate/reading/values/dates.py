@@ -27,9 +27,7 @@ ORDERS = ("dmy", "mdy")
 MOMENT = pa.timestamp("us")
 SHORT_DATE = r"^\D*\d\d[-/. 年년]+\d\d?[-/. 月월]+\d\d?(\D|$)"  # Its year may be first or last.
 
-_TOKENS = re.compile(
-    r"(\d+|[a-zа-я]+)(?:[-/., 年月년월]+|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d))" * 2 + r"(\d+)[.,日일 ]*"
-)
+_TOKENS = r"(\d+|[a-zа-я]+)(?:[-/., 年月년월]+|(?<=\d)(?=[a-z])|(?<=[a-z])(?=\d))" * 2 + r"(\d+)[.,日일 ]*"
 _DAY_AND_TIME = (
     r"(?i)^(?P<day>.*?[^\s,])(?:[\s,T_:]+(?P<hour>\d\d?)[:.](?P<minute>\d\d)"
     r"(?:[:.](?P<second>\d\d)(?:[.,](?P<fraction>\d{1,9}))?)?[\s\x{202f}]*(?P<half>[ap]\.?\s?m\.?)?"
@@ -49,7 +47,7 @@ def day_from(text: str, order: str, years_from: int | None) -> date | None:
     if len(text) > 50:
         return None
     text = plain_words(text)
-    if match := re.fullmatch(r"((?:19|20|99)\d\d)(\d\d)(\d\d)", text) or _TOKENS.fullmatch(text):
+    if match := re.fullmatch(r"((?:19|20|99)\d\d)(\d\d)(\d\d)", text) or re.fullmatch(_TOKENS, text):
         one, two, three = match.groups()
     else:
         return None

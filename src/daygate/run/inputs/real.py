@@ -22,7 +22,6 @@ from daygate.run.dates import Turn
 from daygate.run.inputs.file import FileInput, file_check, watched
 from daygate.run.inputs.protocol import Awaited, Input, look_at
 from daygate.run.inputs.service import ServiceInput
-from daygate.run.intake import take_in
 from daygate.run.job import Job
 from daygate.run.site import Site
 
@@ -46,6 +45,8 @@ class RealSuppliers(Struct, frozen=True):
     takes_in: bool = True
 
     def take_in(self, job: Job, inbox: str) -> None:
+        from daygate.run.intake import take_in
+
         if self.takes_in:
             # An inbox that cannot be reached is found so by the look at it, which says why.
             with suppress(Fault, OSError):
