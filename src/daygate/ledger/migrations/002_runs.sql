@@ -1,7 +1,3 @@
--- ledger/format_2.py moves the rows of these two to the tables below, and drops them.
-alter table runs rename to runs_1;
-alter table publications rename to publications_1;
-
 -- One row per run, so that each has exactly one status. The other columns repeat parts of run_json.
 create table runs (
     report text not null,
@@ -19,7 +15,6 @@ create table runs (
 );
 create index runs_with_a_step_to_come on runs (next_look) where next_look is not null;
 create index runs_by_watch on runs (watch_until);
-alter table steps add column time text not null default '';
 
 -- Retention removes an edition's files, and never its row.
 create table editions (
@@ -63,30 +58,3 @@ create table uses (
     primary key (input, report, date, time)
 );
 create index uses_by_date on uses (input, date);
-
-alter table extracts add column counting text not null default '';
-alter table extracts add column due_at text;
-create index extracts_by_fingerprint on extracts (source, fingerprint) where fingerprint <> '';
-create index extracts_due_together on extracts (source, due_at) where due_at is not null;
--- Definitions are worked out in another way now. An empty one fits any.
-update extracts set definition = '';
-
--- An acceptance covers the date's own rows too.
-alter table acceptances add column period_rows bigint;
-alter table acceptances add column fingerprint text not null default '';
-update acceptances set period_rows = (
-    select max(period_rows) from extracts
-    where source = acceptances.source and date = acceptances.date and row_count = acceptances.row_count
-);
-
-alter table deliveries add column dated_by text;
-alter table deliveries add column first_day text;
-alter table deliveries add column last_day text;
-alter table deliveries add column batch_key text;
-alter table deliveries add column part bigint not null default 0;
-alter table deliveries add column sample_json text not null default '[]';
-
--- Awaited files are known by a digest of their names now, and are simply seen again.
-delete from sightings where scope like 'file:%';
-alter table sightings add column version text not null default '';
-alter table sightings add column anchor text not null default '';
