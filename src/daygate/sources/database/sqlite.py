@@ -1,7 +1,7 @@
 """Fetches rows from a SQLite file, where any value may be of any type.
 
 Python's cursor gives up the interpreter's lock for every value, which takes longer than all the rest. So
-SQLite feeds the rows to an aggregate function instead, in little over half the time.
+SQLite passes each row to a function instead, in about half the time.
 """
 
 import sqlite3
@@ -50,56 +50,40 @@ def _names(connection: sqlite3.Connection, query: Query) -> list[str]:
 def _collect(
     connection: sqlite3.Connection, query: Query, names: list[str], give: Callable[[pa.Table], None]
 ) -> None:
-    """Run the query, and give its rows in chunks. SQLite keeps a subquery's order for such an aggregate."""
-    rows = _Rows(names, give)
-    connection.create_aggregate("daygate_collect", -1, lambda: rows)
-    columns = [f"c{n}" for n in range(len(names))]
+    """Run the query, and give its rows in chunks."""
+    width = len(names)
+    values: list[Any] = []
+    room = generic.FIRST_ROWS * width
+
+    def take(*row: Any) -> None:
+        """A wide row comes in several calls."""
+        values.extend(row)
+        if len(values) == room:
+            give_chunk()
+
+    def give_chunk() -> None:
+        nonlocal room
+        chunk = pa.table([_array(values[at::width]) for at in range(width)], names)
+        values.clear()
+        room = generic.rows_after(chunk) * width
+        give(chunk)
+
+    connection.create_function("daygate_take", -1, take)
+    columns = [f"c{n}" for n in range(width)]
     calls = [
-        f"daygate_collect({', '.join(columns[at : at + _MOST_ARGUMENTS])})"
-        for at in range(0, len(columns), _MOST_ARGUMENTS)
+        f"daygate_take({', '.join(columns[at : at + _MOST_ARGUMENTS])})"
+        for at in range(0, width, _MOST_ARGUMENTS)
     ]
     named = f"with daygate_rows({', '.join(columns)}) as (select *"
-    counted = query.inside(named, f") select count(*), {', '.join(calls)} from daygate_rows")
-    # Python skips a row that it cannot decode, and complains only later, in one of several ways.
+    # SQLite keeps a subquery's order for group_concat, as it need not for count.
+    taking = f") select group_concat(coalesce({', '.join(calls)}, null)) from daygate_rows"
     try:
-        is_whole = _execute(connection, counted).fetchone()[0] * len(names) == rows.count
-    except (UnicodeDecodeError, sqlite3.OperationalError) as error:
-        if isinstance(error, sqlite3.Error) and "user-defined aggregate" not in str(error):
+        _execute(connection, query.inside(named, taking)).fetchone()
+    except sqlite3.OperationalError as error:
+        if "user-defined function" not in str(error):
             raise
-        is_whole = False
-    if not is_whole:
-        raise Fault("The query gives text that is not UTF-8. Cast that column to a blob.")
-    rows.give_chunk()
-
-
-class _Rows:
-    """The aggregate. A wide row comes in several steps."""
-
-    def __init__(self, names: list[str], give: Callable[[pa.Table], None]) -> None:
-        self._names = names
-        self._give = give
-        self._values: list[Any] = []
-        self._given = 0
-        self._room = generic.FIRST_ROWS * len(names)
-
-    @property
-    def count(self) -> int:
-        """How many values it has been fed."""
-        return self._given + len(self._values)
-
-    def step(self, *values: Any) -> None:
-        self._values += values
-        if len(self._values) == self._room:
-            self.give_chunk()
-
-    def finalize(self) -> int:
-        return self.count
-
-    def give_chunk(self) -> None:
-        width = len(self._names)
-        chunk = pa.table([_array(self._values[at::width]) for at in range(width)], self._names)
-        self._given, self._values, self._room = self.count, [], generic.rows_after(chunk) * width
-        self._give(chunk)
+        raise Fault("The query gives text that is not UTF-8. Cast that column to a blob.") from None
+    give_chunk()
 
 
 def _array(values: list[Any]) -> pa.Array:
