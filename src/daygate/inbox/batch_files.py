@@ -31,10 +31,10 @@ def joined(tables: Sequence["pa.Table"]) -> "pa.Table":
     return _with_rows(rows, pc.add(rows["_row"], pc.shift_left(parts, _ROW_BITS)))
 
 
-def part_of(file: StoredTable, delivery: Delivery, columns: Sequence[str]) -> "pa.Table":
-    """Return these columns of one delivery's own rows."""
+def part_of(file: StoredTable, delivery: Delivery, columns: Sequence[str] = ()) -> "pa.Table":
+    """Return one delivery's own rows, with these columns or else with all."""
     if delivery.batch_key is None:
-        return file.read(list(columns))
+        return file.read(list(columns) or None)
     rows, parts = _parts(file, tuple(columns))
     return rows[parts[delivery.part] if delivery.part < len(parts) else slice(0)]
 
@@ -45,6 +45,7 @@ def _parts(file: StoredTable, columns: tuple[str, ...]) -> tuple["pa.Table", lis
     import pyarrow as pa
     import pyarrow.compute as pc
 
+    columns = columns or tuple(file.schema.names)
     rows = file.read(list(dict.fromkeys([*columns, "_row"]))).combine_chunks()
     parts = pc.shift_right(rows["_row"], _ROW_BITS)
     edges = pc.search_sorted(parts, pa.arange(0, (pc.max(parts).as_py() or 0) + 2)).to_pylist()

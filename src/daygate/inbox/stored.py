@@ -25,8 +25,7 @@ def conformed(site: InboxSite, delivery: Delivery, names: Sequence[str]) -> pa.T
 
 def as_stored(site: InboxSite, delivery: Delivery) -> pa.Table:
     """Its rows with the columns and types that were declared when it was loaded."""
-    file = site.store.table(delivery.file_key)
-    return part_of(file, delivery, file.schema.names)
+    return part_of(site.store.table(delivery.file_key), delivery)
 
 
 def packed(site: InboxSite, names: Sequence[str]) -> dict[str | None, pa.Table]:

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from shutil import copyfile, disk_usage
+from threading import Lock
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -25,12 +26,14 @@ from daygate.ledger import Transaction, deliveries
 from daygate.ledger.deliveries import Delivery, Outcome
 from daygate.ledger.layouts import Layout
 from daygate.reading import Broken
+from daygate.reading.turns import in_turn
 from daygate.store.files import ROWS_PER_GROUP, write_parquet
 
 if TYPE_CHECKING:
     from daygate.inbox.loading.file_checks import RunChecks
 
 _BLOCK = 4096
+_TINY_FILES = 25  # So many are read at once only if they are tiny.
 
 
 class _Wait(Exception):
@@ -64,11 +67,12 @@ class Draft(Struct):
 
 
 def drafts_of(
-    site: InboxSite, arrivals: Sequence[Arrival], scratch: Path, earlier_layouts: Iterable[Layout]
+    site: InboxSite, arrivals: Sequence[Arrival], scratch: Path, earlier_layouts: Iterable[Layout], turn: Lock
 ) -> list[Draft]:
     """Return for each file the draft that it would have had alone.
 
-    `scratch` is a folder of this thread's own. Faults of the store and of checks' SQL are raised.
+    `scratch` is a folder of this thread's own, and all threads share `turn`.
+    Faults of the store and of checks' SQL are raised.
     """
     # A rename does not stop a writer, so only a copy is sure to be hashed and parsed as the same bytes.
     files = [
@@ -77,7 +81,8 @@ def drafts_of(
     ]
     try:
         admitted = [file for file in files if _passes(_admit, site, *file)]
-        readings = parse(site, [(result.delivery, copy) for result, copy in admitted])
+        with in_turn(turn) if len(admitted) >= _TINY_FILES else nullcontext():
+            readings = parse(site, [(result.delivery, copy) for result, copy in admitted])
         with _checking(site) as run_checks:
             checked = [
                 result

@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Lock
 
 from msgspec import structs
 
@@ -126,12 +127,13 @@ class Intake:
         """After a fault on our side, nothing that could overtake the file that met it goes on."""
         drafts: list[Draft] = []
         faults: list[Fault] = []
+        turn = Lock()
 
         def work(queue: deque[list[Arrival]], scratch: Path) -> None:
             scratch.mkdir(exist_ok=True)
             for lot in _drained(queue):
                 try:
-                    drafts.extend(drafts_of(self._site, lot, scratch, self._layouts))
+                    drafts.extend(drafts_of(self._site, lot, scratch, self._layouts, turn))
                 except Fault as error:
                     faults.append(error)
                     queue.clear()

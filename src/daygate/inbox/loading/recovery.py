@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Lock
 
 from msgspec import structs
 
@@ -128,7 +129,7 @@ class Recovery:
             self._lose(entry, f"{entry.file} is no longer in done/.")
             return None
         file = self._in_done(entry, self._files[entry.token])
-        (result,) = drafts_of(site, [self._arrival(site, entry, file)], scratch, changes.adopt(site))
+        (result,) = drafts_of(site, [self._arrival(site, entry, file)], scratch, changes.adopt(site), Lock())
         if result.delivery.outcome is Outcome.WAITING:
             raise Fault(result.delivery.reason)
         if result.delivery.outcome is Outcome.REJECTED and is_recorded:

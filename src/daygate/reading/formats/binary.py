@@ -22,6 +22,7 @@ from daygate.reading.cells import NO_RESULT, Block, CellError, Cells, Merge, She
 from daygate.reading.formats import biff
 from daygate.reading.formats.refusals import PASSWORD
 from daygate.reading.rejection import Unreadable, damaged
+from daygate.reading.turns import giving_way
 
 _BASE_MEMORY = 400_000_000
 _STOPPED = (-1, -2, -9, -15)  # By a signal from outside.
@@ -30,6 +31,7 @@ Worker = subprocess.Popen[bytes]
 _idle: SimpleQueue[Worker] = SimpleQueue()
 
 
+@giving_way()
 def sheets_in(path: Path, unpacked: int, spec: LayoutConfig) -> list[Sheet]:
     data = path.read_bytes()
     if biff.has_password(data):

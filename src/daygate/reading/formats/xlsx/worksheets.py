@@ -14,6 +14,7 @@ from daygate.reading.formats.xlsx.decoding import Book, blocks_in
 from daygate.reading.formats.xlsx.markup import SlowScanner, address, scan
 from daygate.reading.formats.xlsx.parts import SMALL, Part
 from daygate.reading.rejection import damaged
+from daygate.reading.turns import giving_way
 
 _MERGE = re.compile(rb"<(?:\w+:)?mergeCell\s[^<>]*?ref\s*=\s*[\"']([A-Z$]+\d+):([A-Z$]+\d+)")
 _AT_ONCE = 1 << 23  # Bytes of XML.
@@ -103,7 +104,10 @@ def _parse_ahead(sheets: list[Worksheet]) -> None:
         with suppress(Exception):
             unpacked.append((sheet, *sheet.whole()))
     pieces = [piece for *_, piece in unpacked]
-    results = in_groups(lambda alike: jointly(_parsed, alike), pieces, lambda p: (p.prefix, p.book.likeness))
+    with giving_way():
+        results = in_groups(
+            lambda alike: jointly(_parsed, alike), pieces, lambda p: (p.prefix, p.book.likeness)
+        )
     for (sheet, part, _), parsed in zip(unpacked, results, strict=True):
         sheet.ahead = None if isinstance(parsed, Exception) else (part, parsed)
 
