@@ -20,8 +20,10 @@ from daygate.errors import UsageError
 from daygate.ledger import runs
 from daygate.ledger.phases import Status
 from daygate.run.results import RunResult
+from daygate.store.sql import starting_ahead
 
 _MORNINGS = 10
+_MOST_QUERYING_STEPS = 4  # Of one morning.
 _MINUTE = timedelta(minutes=1)
 # By the morning's number. The last is the one that the demo shows.
 _TROUBLE = {1: "slip", 3: "no refunds", 5: "renamed column", 6: "no load", _MORNINGS - 1: "short load"}
@@ -42,7 +44,8 @@ def play(folder: Path) -> Iterator[Scene]:
         ["  It reads a database, a CSV export, a workbook and a drop folder."],
     )
 
-    earlier = Counter(story.morning(number).status for number in range(_MORNINGS - 2))
+    with starting_ahead(_MORNINGS * _MOST_QUERYING_STEPS):
+        earlier = Counter(story.morning(number).status for number in range(_MORNINGS - 2))
     tally = ", ".join(f"{count} {status}" for status, count in earlier.most_common())
     yield Scene(f"{earlier.total()} mornings, on a simulated clock", [f"  {tally}."])
     yield Scene("A good morning", [], story.morning(_MORNINGS - 2))

@@ -104,8 +104,12 @@ def starting_ahead(databases: int) -> Iterator[None]:
             started = ready.popleft() if ready else None
         return started.result() if started else _start()
 
+    def start() -> Connection:
+        # A run begins by parsing its SQL, and the first parse is the dear one.
+        return _start().execute("select json_serialize_sql('select 1')")
+
     with ThreadPoolExecutor(1) as background:
-        starts = (background.submit(_start) for _ in range(databases))
+        starts = (background.submit(start) for _ in range(databases))
         ready, turn = deque(islice(starts, 1)), Lock()
         token = _new_database.set(take)
         try:
