@@ -3,17 +3,19 @@
 Each has its part's number in the high bits of `_row`. So a file with one delivery is just its rows.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
-from daygate.ledger.deliveries import Delivery
+from daygate.ledger.deliveries import Delivery, Stored
 from daygate.store.files import StoredTable
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_WORTH_A_PACK = 20
 _ROW_BITS = 40
 ROW_SQL, PART_SQL = f"_row & {(1 << _ROW_BITS) - 1}", f"(_row >> {_ROW_BITS})"
 
@@ -29,6 +31,12 @@ def joined(tables: Sequence["pa.Table"]) -> "pa.Table":
     ends = pa.array(accumulate(map(len, tables)), pa.int64())
     parts = pc.search_sorted(ends, pa.arange(0, len(rows)), side="right").cast(pa.int64())
     return _with_rows(rows, pc.add(rows["_row"], pc.shift_left(parts, _ROW_BITS)))
+
+
+def packs_to_read(files: Sequence[Stored]) -> list[str]:
+    """Return the packs that hold enough of these deliveries to be read in place of their own files."""
+    wanted = Counter(file.pack_key for file in files)
+    return [key for key, members in wanted.items() if key and members >= _WORTH_A_PACK]
 
 
 def part_of(file: StoredTable, delivery: Delivery, columns: Sequence[str] = ()) -> "pa.Table":

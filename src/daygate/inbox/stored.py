@@ -1,14 +1,15 @@
 """A delivery's stored rows, as the columns are declared now."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from daygate.inbox.batch_files import part_of
+from daygate.inbox.batch_files import packs_to_read, part_of
 from daygate.inbox.site import InboxSite
 from daygate.ledger import deliveries
-from daygate.ledger.deliveries import Delivery
+from daygate.ledger.deliveries import Delivery, Stored
 from daygate.reading import arrow_type
 from daygate.store.files import StoredTable
 
@@ -26,6 +27,18 @@ def conformed(site: InboxSite, delivery: Delivery, names: Sequence[str]) -> pa.T
 def as_stored(site: InboxSite, delivery: Delivery) -> pa.Table:
     """Its rows with the columns and types that were declared when it was loaded."""
     return part_of(site.store.table(delivery.file_key), delivery)
+
+
+def in_bulk(site: InboxSite, files: Sequence[Stored], names: Sequence[str]) -> Iterator[pa.Table]:
+    """Yield these columns and `_delivery` for all the rows of these deliveries, in no order."""
+    names, packs = [*names, "_delivery"], packs_to_read(files)
+    for key in packs:
+        pack = site.store.table(key)
+        rows = _as_declared(site, pack, pack.read, names, None)
+        yield rows.filter(pc.is_in(rows["_delivery"], pa.array([f.id for f in files if f.pack_key == key])))
+    with site.ledger.read() as tx:
+        loose = deliveries.get_all(tx, [file.id for file in files if file.pack_key not in packs])
+    yield from (conformed(site, delivery, names) for delivery in loose)
 
 
 def packed(site: InboxSite, names: Sequence[str]) -> dict[str | None, pa.Table]:

@@ -1,6 +1,6 @@
 """An inbox's table, as a DuckDB query over the stored files of its deliveries."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from itertools import groupby
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from daygate.config.inputs import ColumnType, Kind
 from daygate.errors import Fault
-from daygate.inbox.batch_files import PART_SQL, ROW_SQL
+from daygate.inbox.batch_files import PART_SQL, ROW_SQL, packs_to_read
 from daygate.inbox.changes import refuse_changes
 from daygate.inbox.site import InboxSite
 from daygate.ledger import Ledger, deliveries, layouts
@@ -17,7 +17,6 @@ from daygate.ledger.layouts import Layout, TableShape
 from daygate.store import Store
 from daygate.store.sql import identifier, literal, parquet_path, up_to
 
-_WORTH_A_PACK = 20
 _TYPES = {Kind.TEXT: "varchar", Kind.INTEGER: "bigint", Kind.FLOAT: "double", Kind.DATETIME: "timestamp"}
 
 
@@ -60,7 +59,16 @@ def shaped_sql(
 
 
 def _last_of_each_key(shape: TableShape, rows: str, keys: Sequence[str], files: Sequence[Stored]) -> str:
-    """Keep, for each key, the delivery that has the newest date for it, and of those the last to arrive."""
+    is_highest = f"_rank = max(_rank) over (partition by {', '.join(map(identifier, keys))})"
+    every = ranked(shape, rows, keys, files)
+    return f"select * exclude (_rank) from ({every}) qualify {is_highest} order by _delivery, _row"
+
+
+def ranked(shape: TableShape, rows: str, keys: Sequence[str], files: Sequence[Stored]) -> str:
+    """Return a SELECT that adds `_rank`. Of the rows of one key, those with the highest stand.
+
+    That is the delivery that has the newest date for the key, and of those the last to arrive.
+    """
     partition = f"over (partition by {', '.join(map(identifier, keys))}"
     dates = [identifier(name) for name in shape.date_fields if name not in keys]
     if shape.date_column and shape.date_column not in keys:
@@ -70,10 +78,7 @@ def _last_of_each_key(shape: TableShape, rows: str, keys: Sequence[str], files: 
         dates.insert(0, f"max(if({column}::date <= '{horizon}', {column}, null)) {partition}, _delivery)")
     ranks = [f"coalesce({value}::timestamp, '-infinity')" for value in dates]
     rank = f"row({', '.join(ranks)}, _delivery)" if ranks else "_delivery"
-    return (
-        f"select * exclude (_rank) from (select *, {rank} as _rank from ({rows})) "
-        f"qualify _rank = max(_rank) {partition}) order by _delivery, _row"
-    )
+    return f"select *, {rank} as _rank from ({rows})"
 
 
 def empty_sql(declared: Layout) -> str:
@@ -83,8 +88,7 @@ def empty_sql(declared: Layout) -> str:
 
 def _reads(store: Store, declared: Layout, layout: Layout, files: Sequence[Stored]) -> Iterator[str]:
     columns = f"{_columns(declared, tuple(layout.columns))}, _file"
-    wanted = Counter(file.pack_key for file in files)
-    packs = [key for key, members in wanted.items() if key and members >= _WORTH_A_PACK]
+    packs = packs_to_read(files)
     if packed := [file.id for file in files if file.pack_key in packs]:
         source = _source([store.path(key) for key in packs])
         yield f"select {columns}, _row, _delivery from {source} where _delivery in (select unnest({packed}))"

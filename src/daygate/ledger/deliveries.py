@@ -80,6 +80,7 @@ class Stored(Struct, frozen=True):
     part: int
     pack_key: str | None  # A file that holds a copy of its rows, among those of other deliveries.
     layout: int
+    slot: str
     live: bool  # Not undone.
     in_effect: bool
     last_day: str | None  # In ISO form.
@@ -180,8 +181,9 @@ def arrived_after(
 def stored(tx: Transaction, inbox: str) -> list[Stored]:
     """Everything that was ever loaded, oldest first."""
     rows = tx.execute(
-        f"select id, store_key, {_FILE_KEY}, part, pack_key, layout, last_day, undone_at is null as live, "
-        f"{STANDING} as in_effect from deliveries where inbox = ? and outcome = 'loaded' order by id",
+        f"select id, store_key, {_FILE_KEY}, part, pack_key, layout, slot, last_day, "
+        f"undone_at is null as live, {STANDING} as in_effect "
+        "from deliveries where inbox = ? and outcome = 'loaded' order by id",
         inbox,
     )
     return [Stored(**row) for row in rows]

@@ -1,21 +1,19 @@
 """Counts the earlier rows that the files of a pass have removed or replaced, by their own file."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import date
 from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import structs
 
-from daygate.inbox.loading.packing import FILES_PER_PACK
 from daygate.inbox.outcomes import FileOutcome, Replaced
 from daygate.inbox.site import InboxSite
-from daygate.inbox.stored import conformed, packed
+from daygate.inbox.stored import in_bulk
 from daygate.ledger import deliveries
-from daygate.ledger.deliveries import Delivery, Outcome
-from daygate.reading.arrays import only, whole
+from daygate.ledger.deliveries import Delivery, Outcome, Stored
+from daygate.reading.arrays import whole
 
 # Earlier keys are matched this many at a time, so that memory does not grow with the table.
 _ROWS_AT_ONCE = 2_000_000
@@ -45,21 +43,20 @@ def _whole_files(site: InboxSite, loaded: set[int]) -> Iterator[tuple[int, Deliv
 
 def _rows_by_key(site: InboxSite, loaded: set[int]) -> Iterator[tuple[int, Delivery, int]]:
     with site.ledger.read() as tx:
-        slots = {delivery.slot for delivery in deliveries.get_all(tx, list(loaded))}
-        rivals = [deliveries.standing_in_slot(tx, site.name, slot) for slot in slots]
-    names = list(site.layout.row_keys)
-    in_packs = packed(site, site.version_keys) if sum(map(len, rivals)) > FILES_PER_PACK else {}
-
-    def keys_of(position: int, file: Delivery) -> pa.Table:
-        keys = in_packs.get(file.store_key) or conformed(site, file, site.version_keys)
-        return keys.append_column("_file", pa.repeat(pa.scalar(position, pa.int64()), len(keys)))
-
-    for files in (files for files in rivals if len(files) > 1):
-        new = pa.concat_tables(keys_of(n, file) for n, file in enumerate(files) if file.id in loaded)
-        earlier = (keys_of(n, file) for n, file in enumerate(files) if file.id not in loaded)
-        if rows := _contested(new, _gathered(earlier), names):
-            for taker, giver, count in _handovers(_holdings(site, rows, files), len(files)):
-                yield files[taker].id, files[giver], count
+        files = [file for file in deliveries.stored(tx, site.name) if file.in_effect]
+    in_slot = Counter(file.slot for file in files)
+    slots = {file.slot for file in files if file.id in loaded and in_slot[file.slot] > 1}
+    if not slots:
+        return
+    rivals = [file for file in files if file.slot in slots]
+    names = list(dict.fromkeys([*site.version_keys, *site.shape.date_fields]))
+    new = pa.concat_tables(in_bulk(site, [file for file in rivals if file.id in loaded], names))
+    earlier = in_bulk(site, [file for file in rivals if file.id not in loaded], names)
+    if rows := _contested(new, _gathered(earlier), site.layout.row_keys):
+        handovers = [one for one in _handovers(site, rows, files) if one[0] in loaded]
+        with site.ledger.read() as tx:
+            givers = {one.id: one for one in deliveries.get_all(tx, [giver for _, giver, _ in handovers])}
+        yield from ((taker, givers[giver], count) for taker, giver, count in handovers)
 
 
 def _contested(new: pa.Table, earlier: Iterator[pa.Table], names: Sequence[str]) -> pa.Table | None:
@@ -80,15 +77,10 @@ def _first_alike(rows: pa.Table, names: Sequence[str], among: int) -> pa.Chunked
     for name in names:
         own = pc.index_in(rows[name], rows[name][:among]).cast(pa.int64())
         if firsts is not None:
-            pairs = _beside(firsts, own, among)
+            pairs = pc.add(pc.multiply_checked(firsts, among), own)
             own = pc.index_in(pairs, pairs[:among]).cast(pa.int64())
         firsts = own
     return firsts
-
-
-def _beside(major: pa.Array, minor: pa.Array, minors: int) -> pa.Array:
-    """Return one number that sorts as the pair does."""
-    return pc.add(pc.multiply_checked(major, minors), minor)
 
 
 def _gathered(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
@@ -103,40 +95,22 @@ def _gathered(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
         yield pa.concat_tables(some)
 
 
-def _holdings(site: InboxSite, rows: pa.Table, files: Sequence[Delivery]) -> pa.Table:
-    """Return how many `rows` each `file` has for each `key`, in that order, and its `rank`.
+def _handovers(site: InboxSite, rows: pa.Table, files: Sequence[Stored]) -> list[tuple[int, int, int]]:
+    """Return a delivery's id, an earlier one's, and how many rows it took over from that."""
+    from daygate.inbox.table import ranked
+    from daygate.store.sql import connect
 
-    The highest rank stands, as in table.py. To ask DuckDB instead takes several times as long.
-    """
-    spec, keys = site.spec, site.layout.row_keys
-    day, days = pa.repeat(0, len(rows)), 1
-    if spec.date_column and spec.date_column not in keys:
-        dates = whole(rows[spec.date_column].cast(pa.date32()))
-        horizon = max((file.last_day for file in files if file.last_day), default=date.max)
-        dates = only(dates, pc.less_equal(dates, horizon)).fill_null(date.min)
-        distinct = pc.unique(dates).sort()
-        day, days = pc.index_in(dates, distinct), len(distinct)
-    holders = whole(_beside(rows["_key"], rows["_file"], len(files)))
-    order = pc.sort_indices(_beside(holders, day, days))
-    ends = pc.run_end_encode(holders.take(order)).run_ends
-    newest = order.take(pc.subtract(ends, 1))
-    key, file = (whole(rows[name]).take(newest) for name in ("_key", "_file"))
-    named = [[one.fields.get(name, "") for name in spec.date_fields if name not in keys] for one in files]
-    places = pc.inverse_permutation(pa.array(sorted(range(len(files)), key=named.__getitem__)))
-    rank = _beside(_beside(key, day.take(newest), days), places.take(file), len(files))
-    counts = pc.coalesce(pc.pairwise_diff(ends), ends)
-    return pa.table({"key": key, "file": file, "rows": counts, "rank": rank})
-
-
-def _handovers(held: pa.Table, files: int) -> Iterator[tuple[int, int, int]]:
-    """Yield a file's position, an earlier one's, and how many rows it took over from that."""
-    # Ranks rise from key to key, so a file stood if its rank was the highest so far.
-    stood = held.filter(pc.equal(held["rank"], pc.cumulative_max(held["rank"])))
-    givers, takers = stood[:-1], stood[1:]
-    taken = pa.table({"pair": _beside(givers["file"], takers["file"], files), "rows": givers["rows"]})
-    totals = (
-        taken.filter(pc.equal(givers["key"], takers["key"])).group_by("pair").aggregate([("rows", "sum")])
-    )
-    for one in totals.sort_by("pair").to_pylist():
-        giver, taker = divmod(one["pair"], files)
-        yield taker, giver, one["rows_sum"]
+    every = ranked(site.shape, "from contested", site.layout.row_keys, files)
+    in_turn = "over (partition by _key order by _delivery)"
+    held = f"select _key, _delivery, count(*) as held, max(_rank) as _rank from ({every}) group by all"
+    stood = f"from ({held}) qualify _rank = max(_rank) {in_turn}"
+    taken = f"select _delivery as taker, lag(_delivery) {in_turn} as giver, lag(held) {in_turn} as lost"
+    with connect(site.zone) as sql:
+        return (
+            sql.register("contested", rows)
+            .execute(
+                f"select taker, giver, sum(lost) from ({taken} from ({stood})) "
+                "where giver notnull group by all order by giver, taker"
+            )
+            .fetchall()
+        )
