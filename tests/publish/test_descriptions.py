@@ -118,6 +118,22 @@ def test_every_column_that_is_missing_or_of_the_wrong_type_is_named_and_nothing_
     assert not (workspace.root / "out.xlsx").exists()
 
 
+def test_check_finds_a_described_column_that_is_missing_before_any_run(workspace):
+    workspace.configure("""
+        [table.t]
+        sql = "select 'Leeds' as branch, 5 as amount"
+        [table.turned]
+        sql = "select Leeds from (pivot t on branch using sum(amount))"
+        [report.daily]
+        tabs.T = { table = "t", key = ["brunch"], totals.AMOUNT = "sum" }
+        tabs.Turned = { table = "turned", formats.Leeds = "0" }
+        publish = [{ file = "out.xlsx" }]
+    """)
+    assert workspace.project.check().faults == [
+        'report.daily.tabs.T.key: t has no column "brunch". Did you mean "branch"?'
+    ]
+
+
 def test_a_column_with_no_values_today_stops_nothing(workspace):
     workspace.configure(
         """

@@ -1,5 +1,6 @@
 """`daygate check`: tries a project's paths, connections and SQL, and lists every fault."""
 
+import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -18,6 +19,7 @@ from daygate.connectors.functions import parameters_of
 from daygate.context import Context
 from daygate.errors import ConfigError, DaygateError, Fault, Transient, explain
 from daygate.publish.files import FileDestination
+from daygate.publish.shown.fitting import descriptions_in, missing_columns
 from daygate.queries.sql import stored_rows
 from daygate.run import renames
 from daygate.run.inputs.real import database_check
@@ -27,6 +29,8 @@ from daygate.store.sql import Connection, blamed_on, identifier, placed_in, sele
 from daygate.transform import plan, python
 from daygate.transform.references import tables_read
 from daygate.wording import listing, suggestion
+
+_PIVOT = re.compile(r"\bpivot(_wider)?\b", re.IGNORECASE)
 
 Trial = tuple[str, Callable[[], object]]
 
@@ -178,6 +182,14 @@ class _SqlTrial:
                     self._checked.attempt(
                         f"report.{report.name}.checks[{number}]", partial(self._bind, query)
                     )
+            self._described_columns(report)
+
+    def _described_columns(self, report: ReportConfig) -> None:
+        for where, description in descriptions_in(report).items():
+            if description.table in self._done - self._shapeless:
+                names = self._sql.sql(f"from {identifier(description.table)}").columns
+                for fault in dict.fromkeys(missing_columns(description, names)):
+                    self._checked.add(f"{where}.{fault}")
 
     def _plan(self, name: str) -> None:
         """Raise a table's own faults, and any cycle. Those that it reads are checked under their names."""
@@ -211,11 +223,11 @@ class _SqlTrial:
             for needed in project.tables:
                 if needed.casefold() in read:
                     self._table(needed)
-            is_blind = any(table.casefold() in read for table in self._shapeless)
+            # The columns of a PIVOT come from its data, which is not here.
+            is_blind = bool(_PIVOT.search(query)) or any(t.casefold() in read for t in self._shapeless)
             try:
                 rows = select(self._sql, query, self._parameters)
-                # The columns of a PIVOT come from its data, which is not here.
-                if name and not is_blind and "pivot" not in query.casefold():
+                if name and not is_blind:
                     rows.limit(0).create(identifier(name))
             except duckdb.BinderException:
                 if not is_blind:

@@ -39,26 +39,40 @@ def kinds_shown_by(display: DisplayFormat) -> tuple[CellKind, ...]:
 
 def check_descriptions(report: ReportConfig, files: Mapping[str, Path], zone: ZoneInfo) -> None:
     """Raise Fault with every key that names a missing column, or one of the wrong type."""
-    described: dict[str, DescriptionConfig] = {f"tabs.{t}": tab for t, tab in report.descriptions.items()}
-    if report.headline:
-        described["headline"] = report.headline
     faults = [
-        f"report.{report.name}.{where}.{fault}"
-        for where, description in described.items()
+        f"{where}.{fault}"
+        for where, description in descriptions_in(report).items()
         for fault in _faults(description, StoredTable(files[description.table]), zone)
     ]
     if faults:
         raise Fault("\n".join(dict.fromkeys(faults)))
 
 
+def descriptions_in(report: ReportConfig) -> dict[str, DescriptionConfig]:
+    """Return those of its tabs and its headline, each by its place in the config."""
+    described: dict[str, DescriptionConfig] = {f"tabs.{t}": tab for t, tab in report.descriptions.items()}
+    if report.headline:
+        described["headline"] = report.headline
+    return {f"report.{report.name}.{where}": description for where, description in described.items()}
+
+
+def missing_columns(description: DescriptionConfig, names: Sequence[str]) -> list[str]:
+    """Return a sentence for each key that names a column which is not among these."""
+    present = set(map(str.casefold, names))
+    return [
+        f'{key}: {description.table} has no column "{name}". {suggestion(name, names)}'
+        for key, name, _ in _needs(description)
+        if name.casefold() not in present
+    ]
+
+
 def _faults(description: DescriptionConfig, table: StoredTable, zone: ZoneInfo) -> Iterator[str]:
     schema = table.schema
+    yield from missing_columns(description, schema.names)
+    present = set(map(str.casefold, schema.names))
     for key, name, wanted in _needs(description):
-        try:
+        if name.casefold() in present:
             field = schema.field(position_of(name, schema.names))
-        except ValueError:
-            yield f'{key}: {description.table} has no column "{name}". {suggestion(name, schema.names)}'
-        else:
             # With no value to go by, a column's type may be a guess.
             kind = kind_of(field, zone)
             if kind not in wanted and table.read([field.name]).column(0).null_count < table.rows:

@@ -38,7 +38,8 @@ class ExpectedDeliveries(Struct, frozen=True):
     def _look(self) -> Ready | NotYet:
         expect, period = self.wait.expect, self.job.period
         (wanted, missing), holdup = self.roll_call(), self.inbox.holdup()
-        senders = _plural(next(iter(expect)) if len(expect) == 1 else "combination")
+        sender = next(iter(expect)) if len(expect) == 1 else "combination"
+        senders = _plural(sender)
         if missing:
             names = (
                 missing if len(missing) <= _NAMED else [*missing[:_NAMED], f"{len(missing) - _NAMED} more"]
@@ -50,7 +51,10 @@ class ExpectedDeliveries(Struct, frozen=True):
                 else f"Nothing has been delivered for {period}."
             )
             return NotYet(f"{sentence} {holdup.reason}", holdup.settles_at) if holdup else NotYet(sentence)
-        sentence = f"All {wanted} {senders} are in." if expect else f"It has a delivery for {period}."
+        are_in = {1: f"The one {sender} is", 2: f"Both {senders} are"}.get(
+            wanted, f"All {wanted} {senders} are"
+        )
+        sentence = f"{are_in} in." if expect else f"It has a delivery for {period}."
         return holdup or Ready(sentence, max((one.arrived_at for one in self.inbox.share.own), default=None))
 
     def _deliveries(self) -> list[Delivery]:
