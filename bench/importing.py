@@ -87,10 +87,10 @@ AGAINST_PEERS = [
         "xlsx-upsert",
         "Import 200,000 rows of xlsx, upsert",
         lambda: [intake(BOOK, ".xlsx", keys=UPSERT), dlt(BOOK, ".xlsx", mode="merge")],
-        [goals.faster(2)],
+        [goals.faster(4)],
         rounds=5,
     ),
-    Row("xlsx-append", "The same, append", lambda: against_dlt(BOOK, ".xlsx"), [goals.faster(1.5)], rounds=5),
+    Row("xlsx-append", "The same, append", lambda: against_dlt(BOOK, ".xlsx"), [goals.faster(2.5)], rounds=5),
     Row("xlsx-pandas", "The same, against pandas", against_pandas_to_sqlite, [goals.faster(10)], rounds=1),
     Row(
         "workbooks",

@@ -128,12 +128,12 @@ AGAINST_PEERS = [
         [goals.faster(4)],
         rounds=5,
     ),
-    Row("morning-pandas", "The same", lambda: against_pandas(1), [goals.faster(0.8)], rounds=9),
+    Row("morning-pandas", "The same", lambda: against_pandas(1), [goals.faster(1.1)], rounds=15),
     Row(
         "morning-large",
         "The same with 100x the database and CSV rows",
         lambda: against_pandas(100),
-        [goals.faster(2), goals.LESS_MEMORY],
+        [goals.faster(2.5), goals.LESS_MEMORY],
         rounds=3,
     ),
 ]
