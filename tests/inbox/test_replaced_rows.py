@@ -69,19 +69,23 @@ def test_a_late_file_replaces_only_the_rows_that_are_not_newer(tmp_path):
     assert replaced(newest) == {"a.csv": 1, "late.csv": 1}
 
 
-def test_the_time_of_day_decides_for_the_count_as_it_does_for_the_table(tmp_path):
-    drop = Drop(tmp_path, columns='{ order = "text", at = "datetime" }', fresh='"at"', **UPSERT)
-    drop.deliver("a.csv", b"order,at\n1,2027-01-02 09:00\n2,2027-01-02 17:00\n")
-    late = drop.deliver("late.csv", b"order,at\n1,2027-01-02 12:00\n2,2027-01-02 12:00\n")
+@pytest.mark.parametrize("load", ["upsert", "replace"])
+def test_a_correction_stands_although_it_gives_an_earlier_time_of_day(tmp_path, load):
+    keys = {"columns": '{ order = "text", at = "datetime" }', "fresh": '"at"'}
+    drop = Drop(tmp_path, load=f'{{ {load} = ["order"] }}', **keys)
+    drop.deliver("a.csv", b"order,at\n1,2027-01-02 17:00\n2,2027-01-03 09:00\n")
+    fixed = drop.deliver("fixed.csv", b"order,at\n1,2027-01-02 12:00\n2,2027-01-02 12:00\n")
     standing = {row["order"]: row["_file"] for row in drop.sql('select "order", _file from orders')}
-    assert (standing, replaced(late)) == ({"1": "late.csv", "2": "a.csv"}, {"a.csv": 1})
+    assert (standing, replaced(fixed)) == ({"1": "fixed.csv", "2": "a.csv"}, {"a.csv": 1})
 
 
 def test_a_file_named_for_an_earlier_date_replaces_nothing_newer(tmp_path):
     drop = Drop(tmp_path, pattern='"sales_{day:%Y%m%d}.csv"', **UPSERT)
     drop.deliver("sales_20270101.csv", "1,Ann,10")
     drop.deliver("sales_20270103.csv", "2,Bo,20")
-    assert replaced(drop.deliver("sales_20270102.csv", "1,Ann,11\n2,Bo,21")) == {"sales_20270101.csv": 1}
+    late = drop.deliver("sales_20270102.csv", "1,Ann,11\n2,Bo,21")
+    assert replaced(late) == {"sales_20270101.csv": 1}
+    assert late.reason.startswith("The table keeps its own version of 1 row, which has a later date")
 
 
 def test_rows_are_counted_among_hundreds_of_deliveries_but_not_an_undone_one(tmp_path):

@@ -12,7 +12,7 @@ from datetime import timedelta
 
 from model.office import Killed
 from model.oracle import DAY
-from model.promises import Broken
+from model.promises import GOOD, Broken
 from model.setups import Kind
 
 from daygate import ConfigError
@@ -108,9 +108,11 @@ def the_clock_jumps(week, day, chance):
         office.tell("The clock is wrong.")
         with spared(office):
             office.tick()
-            # What it says of dates that have yet to come is not news of those dates.
+            # What it says of dates that have yet to come is not news of them, unless one is out.
             office.notices[before:] = [
-                notice._replace(at=right) for notice in office.notices[before:] if (notice.date or day) <= day
+                notice._replace(at=right)
+                for notice in office.notices[before:]
+                if (notice.date or day) <= day or notice.status in GOOD
             ]
             office.set_clock(right + MINUTE)
             office.tell("The clock is put right.")

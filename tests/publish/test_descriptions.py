@@ -121,7 +121,7 @@ def test_every_column_that_is_missing_or_of_the_wrong_type_is_named_and_nothing_
 def test_check_finds_a_described_column_that_is_missing_before_any_run(workspace):
     workspace.configure("""
         [table.t]
-        sql = "select 'Leeds' as branch, 5 as amount"
+        sql = "select 'Leeds' as branch, 5 as amount -- for the pivot"
         [table.turned]
         sql = "select Leeds from (pivot t on branch using sum(amount))"
         [report.daily]

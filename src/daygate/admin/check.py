@@ -1,6 +1,5 @@
 """`daygate check`: tries a project's paths, connections and SQL, and lists every fault."""
 
-import re
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -27,10 +26,8 @@ from daygate.run.schedule import Schedule
 from daygate.run.site import Site
 from daygate.store.sql import Connection, blamed_on, identifier, placed_in, select
 from daygate.transform import plan, python
-from daygate.transform.references import tables_read
+from daygate.transform.references import has_open_pivot, tables_read
 from daygate.wording import listing, suggestion
-
-_PIVOT = re.compile(r"\bpivot(_wider)?\b", re.IGNORECASE)
 
 Trial = tuple[str, Callable[[], object]]
 
@@ -223,8 +220,7 @@ class _SqlTrial:
             for needed in project.tables:
                 if needed.casefold() in read:
                     self._table(needed)
-            # The columns of a PIVOT come from its data, which is not here.
-            is_blind = bool(_PIVOT.search(query)) or any(t.casefold() in read for t in self._shapeless)
+            is_blind = has_open_pivot(self._sql, query) or any(t.casefold() in read for t in self._shapeless)
             try:
                 rows = select(self._sql, query, self._parameters)
                 if name and not is_blind:

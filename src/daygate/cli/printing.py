@@ -58,7 +58,8 @@ def print_run(result: "RunResult") -> None:
 
 def print_files(files: Iterable["FileOutcome"]) -> None:
     for file in files:
-        rows = f": {file.rows:,} rows, as delivery {file.delivery}" if file.outcome == "loaded" else ""
+        loaded = f": {count(file.rows or 0, 'row')}, as delivery {file.delivery}"
+        rows = loaded if file.outcome == "loaded" else ""
         click.echo(f"{coloured(file.outcome, 10)}{plain(file.file or file.inbox)}{rows}")
         if file.replaced:
             parts = [f"{old.rows:,} from {old.file} (delivery {old.delivery})" for old in file.replaced]

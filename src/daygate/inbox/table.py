@@ -67,15 +67,16 @@ def _last_of_each_key(shape: TableShape, rows: str, keys: Sequence[str], files: 
 def ranked(shape: TableShape, rows: str, keys: Sequence[str], files: Sequence[Stored]) -> str:
     """Return a SELECT that adds `_rank`. Of the rows of one key, those with the highest stand.
 
-    That is the delivery that has the newest date for the key, and of those the last to arrive.
+    That is the delivery that has the newest day for the key, then the newest date in its name, and then the
+    last to arrive. A row's time of day is no guide, since it may be the very thing that is corrected.
     """
     partition = f"over (partition by {', '.join(map(identifier, keys))}"
     dates = [identifier(name) for name in shape.date_fields if name not in keys]
     if shape.date_column and shape.date_column not in keys:
         # A mistyped year is past every delivery's last day, and must not keep its row from being mended.
         horizon = max((file.last_day for file in files if file.last_day), default=str(date.max))
-        column = identifier(shape.date_column)
-        dates.insert(0, f"max(if({column}::date <= '{horizon}', {column}, null)) {partition}, _delivery)")
+        day = f"{identifier(shape.date_column)}::date"
+        dates.insert(0, f"max(if({day} <= '{horizon}', {day}, null)) {partition}, _delivery)")
     ranks = [f"coalesce({value}::timestamp, '-infinity')" for value in dates]
     rank = f"row({', '.join(ranks)}, _delivery)" if ranks else "_delivery"
     return f"select *, {rank} as _rank from ({rows})"

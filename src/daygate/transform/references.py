@@ -35,6 +35,11 @@ def is_repeatable(connection: Connection, query: str, tables: Collection[str]) -
     return not any(map(_may_vary, _nodes(tree["statements"])))
 
 
+def has_open_pivot(connection: Connection, query: str) -> bool:
+    """Whether some of a query's columns come from its data, as those of a PIVOT with no IN list do."""
+    return any(statement.type.name == "MULTI" for statement in connection.extract_statements(query))
+
+
 def _tree_of(connection: Connection, query: str) -> Any:
     return json.loads(connection.execute("select json_serialize_sql(?)", [query]).fetchall()[0][0])
 

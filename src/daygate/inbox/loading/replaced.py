@@ -1,8 +1,9 @@
-"""Counts the earlier rows that the files of a pass have removed or replaced, by their own file."""
+"""Counts the earlier rows that the files of a pass have removed or replaced, and their own that lost."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import chain
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,51 +13,70 @@ from daygate.inbox.outcomes import FileOutcome, Replaced
 from daygate.inbox.site import InboxSite
 from daygate.inbox.stored import in_bulk
 from daygate.ledger import deliveries
-from daygate.ledger.deliveries import Delivery, Outcome, Stored
+from daygate.ledger.deliveries import Outcome, Stored
 from daygate.reading.arrays import whole
+from daygate.wording import count
 
 # Earlier keys are matched this many at a time, so that memory does not grow with the table.
 _ROWS_AT_ONCE = 2_000_000
 
 
+class _Loss(NamedTuple):
+    """Rows that gave way when a delivery was loaded."""
+
+    loaded: int
+    loser: int  # An earlier delivery, or itself.
+    rows: int
+
+
 def with_replaced(site: InboxSite, outcomes: Sequence[FileOutcome]) -> list[FileOutcome]:
-    """Return the outcomes, with `replaced` filled in for the loaded files."""
+    """Return the outcomes, each loaded file's with what it replaced and what it did not."""
     loaded = {o.delivery for o in outcomes if o.outcome is Outcome.LOADED and o.delivery}
+    if not (loaded and (site.layout.replaces_files or site.layout.row_keys)):
+        return list(outcomes)
+    losses = (_rows_by_key if site.layout.row_keys else _whole_files)(site, loaded)
+    with site.ledger.read() as tx:
+        names = {one.id: one.file for one in deliveries.get_all(tx, [loss.loser for loss in losses])}
     found: dict[int | None, list[Replaced]] = defaultdict(list)
-    if loaded and (site.layout.replaces_files or site.layout.row_keys):
-        count = _rows_by_key if site.layout.row_keys else _whole_files
-        for new, earlier, rows in count(site, loaded):
-            if rows:
-                found[new].append(Replaced(earlier.id, earlier.file, rows))
-    return [structs.replace(o, replaced=tuple(found[o.delivery])) for o in outcomes]
+    for new, loser, rows in losses:
+        found[new] += [Replaced(loser, names[loser], rows)] if rows else []
+    return [_with_losses(outcome, found[outcome.delivery]) for outcome in outcomes]
 
 
-def _whole_files(site: InboxSite, loaded: set[int]) -> Iterator[tuple[int, Delivery, int]]:
+def _with_losses(outcome: FileOutcome, losses: Sequence[Replaced]) -> FileOutcome:
+    notes = [outcome.reason] + [
+        f"The table keeps its own version of {count(own.rows, 'row')}, which has a later date or came in a "
+        "file named for one. To use this file's, undo that delivery."
+        for own in losses
+        if own.delivery == outcome.delivery
+    ]
+    replaced = tuple(one for one in losses if one.delivery != outcome.delivery)
+    return structs.replace(outcome, replaced=replaced, reason="\n".join(filter(None, notes)) or None)
+
+
+def _whole_files(site: InboxSite, loaded: set[int]) -> list[_Loss]:
     with site.ledger.read() as tx:
         earlier = deliveries.superseded_since(tx, site.name, min(loaded))
-    return (
-        (d.superseded_by, d, d.rows or 0)
+    return [
+        _Loss(d.superseded_by, d.id, d.rows or 0)
         for d in earlier
         if d.superseded_by in loaded and d.id < d.superseded_by
-    )
+    ]
 
 
-def _rows_by_key(site: InboxSite, loaded: set[int]) -> Iterator[tuple[int, Delivery, int]]:
+def _rows_by_key(site: InboxSite, loaded: set[int]) -> list[_Loss]:
     with site.ledger.read() as tx:
         files = [file for file in deliveries.stored(tx, site.name) if file.in_effect]
     in_slot = Counter(file.slot for file in files)
     slots = {file.slot for file in files if file.id in loaded and in_slot[file.slot] > 1}
     if not slots:
-        return
+        return []
     rivals = [file for file in files if file.slot in slots]
     names = list(dict.fromkeys([*site.version_keys, *site.shape.date_fields]))
     new = pa.concat_tables(in_bulk(site, [file for file in rivals if file.id in loaded], names))
     earlier = in_bulk(site, [file for file in rivals if file.id not in loaded], names)
-    if rows := _contested(new, _gathered(earlier), site.layout.row_keys):
-        handovers = [one for one in _handovers(site, rows, files) if one[0] in loaded]
-        with site.ledger.read() as tx:
-            givers = {one.id: one for one in deliveries.get_all(tx, [giver for _, giver, _ in handovers])}
-        yield from ((taker, givers[giver], count) for taker, giver, count in handovers)
+    rows = _contested(new, _gathered(earlier), site.layout.row_keys)
+    return [loss for loss in _losses(site, rows, files) if loss.loaded in loaded] if rows else []
 
 
 def _contested(new: pa.Table, earlier: Iterator[pa.Table], names: Sequence[str]) -> pa.Table | None:
@@ -95,22 +115,17 @@ def _gathered(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
         yield pa.concat_tables(some)
 
 
-def _handovers(site: InboxSite, rows: pa.Table, files: Sequence[Stored]) -> list[tuple[int, int, int]]:
-    """Return a delivery's id, an earlier one's, and how many rows it took over from that."""
+def _losses(site: InboxSite, rows: pa.Table, files: Sequence[Stored]) -> list[_Loss]:
+    """Play these rows' deliveries in turn. At each, a key's rows give way: those that stood, or its own."""
     from daygate.inbox.table import ranked
     from daygate.store.sql import connect
 
     every = ranked(site.shape, "from contested", site.layout.row_keys, files)
-    in_turn = "over (partition by _key order by _delivery)"
-    held = f"select _key, _delivery, count(*) as held, max(_rank) as _rank from ({every}) group by all"
-    stood = f"from ({held}) qualify _rank = max(_rank) {in_turn}"
-    taken = f"select _delivery as taker, lag(_delivery) {in_turn} as giver, lag(held) {in_turn} as lost"
+    own = "struct_pack(rank := max(_rank), delivery := _delivery, held := count(*))"
+    held = f"select _key, _delivery, {own} as own from ({every}) group by _key, _delivery"
+    before = "partition by _key order by _delivery rows between unbounded preceding and 1 preceding"
+    met = f"select _delivery, own, max(own) over ({before}) as standing from ({held})"
+    lost = f"select _delivery, least(own, standing) as loser from ({met}) where standing notnull"
+    totals = f"select _delivery, loser.delivery, sum(loser.held) from ({lost}) group by all order by all"
     with connect(site.zone) as sql:
-        return (
-            sql.register("contested", rows)
-            .execute(
-                f"select taker, giver, sum(lost) from ({taken} from ({stood})) "
-                "where giver notnull group by all order by giver, taker"
-            )
-            .fetchall()
-        )
+        return [_Loss(*row) for row in sql.register("contested", rows).execute(totals).fetchall()]

@@ -296,7 +296,9 @@ def rejection_of(rejected: Sequence[Delivery]) -> NotYet:
     """Word the rejections that hold a date back."""
     sentences = [f"{d.file} was rejected. {(d.reason or '').splitlines()[0]}" for d in rejected[:_NAMED]]
     more = f" So were {count(len(rejected) - _NAMED, 'more file')}." if len(rejected) > _NAMED else ""
-    return NotYet(f"{' '.join(sentences)}{more} Deliver it again, or remove it from rejected/.")
+    return NotYet(
+        f"{' '.join(dict.fromkeys(sentences))}{more} Deliver it again, or remove it from rejected/."
+    )
 
 
 def _stamp_of(deliveries: Sequence[Delivery]) -> str:
