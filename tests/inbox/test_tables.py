@@ -7,7 +7,7 @@ from support.databases import execute
 from support.drops import BY_BRANCH, UPSERT, Drop, in_database
 
 from daygate.errors import DaygateError, Fault, UsageError
-from daygate.inbox import table as inbox_table
+from daygate.inbox import batch_files
 from daygate.inbox.loading import packing
 
 WIDER = '{ order = "text", customer = "text", amount = "decimal", note = "text" }'
@@ -183,7 +183,7 @@ def test_a_new_load_mode_applies_from_the_next_file_on(tmp_path, sqlite_url, loa
 
 def test_packed_deliveries_can_still_be_undone_and_replayed(tmp_path, monkeypatch):
     monkeypatch.setattr(packing, "FILES_PER_PACK", 4)
-    monkeypatch.setattr(inbox_table, "_WORTH_A_PACK", 2)
+    monkeypatch.setattr(batch_files, "_WORTH_A_PACK", 2)
     drop = Drop(tmp_path / "a=1 [x] it's", **UPSERT)
     for n in range(9):
         drop.send(f"{n}.csv", f"{n % 3},Ann,{n}")

@@ -145,3 +145,30 @@ def test_a_correction_and_an_undo_each_revise_the_report_and_a_replay_keeps_to_i
         "[CLEAN]  (revised)",
         "[CHANGED] ",
     ]
+
+
+def test_a_correction_counts_for_its_date_although_a_later_file_repeats_the_row(workspace):
+    workspace.configure("""
+        [inbox.sales]
+        folder = "drop"
+        pattern = "sales_{sent:%Y%m%d}*.csv"
+        columns = { id = "text", day = "date", amount = "integer" }
+        load = { upsert = ["id"] }
+        fresh = "day"
+        ready = "rename"
+        [table.total]
+        sql = "select sum(amount) as amount from sales"
+        [report.daily]
+        tabs = { Total = "total" }
+        publish = [{ file = "{date}.csv" }]
+    """)
+    for name, rows in (
+        ("20261202", "A,2026-12-01,1000\nB,2026-12-02,5"),
+        ("20261201_fixed", "A,2026-12-01,100\nC,2026-12-01,1"),
+    ):
+        workspace.write(f"drop/inbox/sales_{name}.csv", f"id,day,amount\n{rows}\n")
+        workspace.project.intake()
+
+    for day, total in (("2026-12-01", "101"), ("2026-12-02", "1006")):
+        assert workspace.project.run("daily", day).status is Status.CLEAN
+        assert (workspace.root / f"{day}.csv").read_text("utf-8-sig").split() == ["amount", total]

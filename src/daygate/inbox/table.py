@@ -53,25 +53,26 @@ def shaped_sql(
         if keys and sql:
             sql = f"select * from ({sql}) anti join ({newer}) using ({names})"
         if keys and len(era) > 1:
-            newer = _last_of_each_key(shape, newer, keys, era)
+            newer = _last_of_each_key(ranked(shape, newer, keys, era, through), keys)
         sql = f"({sql}) union all ({newer})" if sql else newer
     return f"select * from ({sql})" if sql else empty_sql(declared)
 
 
-def _last_of_each_key(shape: TableShape, rows: str, keys: Sequence[str], files: Sequence[Stored]) -> str:
+def _last_of_each_key(ranked_rows: str, keys: Sequence[str]) -> str:
     is_highest = f"_rank = max(_rank) over (partition by {', '.join(map(identifier, keys))})"
-    every = ranked(shape, rows, keys, files)
-    return f"select * exclude (_rank) from ({every}) qualify {is_highest} order by _delivery, _row"
+    return f"select * exclude (_rank) from ({ranked_rows}) qualify {is_highest} order by _delivery, _row"
 
 
-def ranked(shape: TableShape, rows: str, keys: Sequence[str], files: Sequence[Stored]) -> str:
+def ranked(
+    shape: TableShape, rows: str, keys: Sequence[str], files: Sequence[Stored], through: date | None = None
+) -> str:
     """Return a SELECT that adds `_rank`. Of the rows of one key, those with the highest stand.
 
     That is the delivery that has the newest day for the key, then the newest date in its name, and then the
     last to arrive. A row's time of day is no guide, since it may be the very thing that is corrected.
     """
     partition = f"over (partition by {', '.join(map(identifier, keys))}"
-    dates = [identifier(name) for name in shape.date_fields if name not in keys]
+    dates = [_named_date(shape, name, through) for name in shape.date_fields if name not in keys]
     if shape.date_column and shape.date_column not in keys:
         # A mistyped year is past every delivery's last day, and must not keep its row from being mended.
         horizon = max((file.last_day for file in files if file.last_day), default=str(date.max))
@@ -80,6 +81,14 @@ def ranked(shape: TableShape, rows: str, keys: Sequence[str], files: Sequence[St
     ranks = [f"coalesce({value}::timestamp, '-infinity')" for value in dates]
     rank = f"row({', '.join(ranks)}, _delivery)" if ranks else "_delivery"
     return f"select *, {rank} as _rank from ({rows})"
+
+
+def _named_date(shape: TableShape, field: str, through: date | None) -> str:
+    """Return SQL for a date in a file's name. For a report, a later one is no better than its own."""
+    named = identifier(field)
+    if through and shape.date_column and shape.layout.columns[field].kind is Kind.DATE:
+        return f"if({named} > '{through}', '{through}'::date, {named})"
+    return named
 
 
 def empty_sql(declared: Layout) -> str:

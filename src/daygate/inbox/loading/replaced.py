@@ -46,7 +46,7 @@ def with_replaced(site: InboxSite, outcomes: Sequence[FileOutcome]) -> list[File
 def _with_losses(outcome: FileOutcome, losses: Sequence[Replaced]) -> FileOutcome:
     notes = [outcome.reason] + [
         f"The table keeps its own version of {count(own.rows, 'row')}, which has a later date or came in a "
-        "file named for one. To use this file's, undo that delivery."
+        "file named for one. This file's counts only for its own date's reports."
         for own in losses
         if own.delivery == outcome.delivery
     ]
