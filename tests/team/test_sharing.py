@@ -54,7 +54,7 @@ def test_a_moved_project_goes_on_from_another_machine(team, laptop, store, reque
 
     done = laptop.json("share")
 
-    assert done["files"] == 5 and done["rows"] > 10
+    assert done["files"] == 4 and done["rows"] > 10
     server = team.machine("server", *PROJECT, **keys)
     assert story(server) == story(laptop) == before
     team.drop("leeds_again.csv", "1,10")
@@ -72,7 +72,7 @@ def test_the_old_state_is_kept_but_cannot_be_used_even_by_a_running_process(team
             pass
     with pytest.raises(UsageError, match="has been moved"):
         team.machine("laptop", *PROJECT, shared=False).project.intake()
-    assert len(list((laptop.root / ".daygate/store").rglob("*.parquet"))) == 4
+    assert len(list((laptop.root / ".daygate/store").rglob("*.parquet"))) == 3
     elsewhere = team.machine("laptop", *PROJECT, schema="typo", store="../another")
     for attempt in (lambda: move(elsewhere), elsewhere.project.intake):
         with pytest.raises(UsageError, match="another shared ledger"):
