@@ -13,7 +13,7 @@ from support.racers import Racers
 
 from daygate.connectors.files import LocalPlace
 from daygate.inbox.loading.sweeping import scratch_prefix
-from daygate.ledger.sqlite import SqliteBackend
+from daygate.ledger import Ledger
 
 KILLS = int(os.environ.get("DAYGATE_KILLS", "6"))
 
@@ -68,20 +68,19 @@ class Death(BaseException):
 
 
 def test_a_pass_can_die_at_every_commit_and_every_move(tmp_path, monkeypatch):
-    def dying(method, counts):
+    def dying(method):
         def wrapper(*args):
-            if counts(*args) and next(steps) == last_step:
+            if next(steps) == last_step:
                 raise Death
             return method(*args)
 
         return wrapper
 
-    commit = dying(SqliteBackend.execute, lambda self, sql, _: sql == "begin immediate")
-    monkeypatch.setattr(SqliteBackend, "execute", commit)
-    for name in ("move_to", "write_bytes"):
-        monkeypatch.setattr(LocalPlace, name, dying(getattr(LocalPlace, name), lambda *_: True))
+    for owner, name in ((Ledger, "write"), (LocalPlace, "move_to"), (LocalPlace, "write_bytes")):
+        monkeypatch.setattr(owner, name, dying(getattr(owner, name)))
 
     for last_step in itertools.count(1):
+        steps = itertools.repeat(0)  # Nothing dies while the project is set up.
         url = f"sqlite:///{(tmp_path / f'{last_step}.db').as_posix()}"
         drop = Drop(tmp_path / str(last_step), database=url, **BY_BRANCH)
         drop.send("leeds_20270104.csv", "1,Ann,10\n2,Bo,20")
